@@ -1,0 +1,46 @@
+// The engine's front door, for the shell, Python and servers.
+#pragma once
+
+#include <duckdb/main/connection.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace upwell {
+
+// Values by parameter name; positional ones are named "1", "2" and so on.
+using Parameters = duckdb::case_insensitive_map_t<duckdb::Value>;
+
+// The statements of a script, in order, without their semicolons. Empty ones are left out.
+std::vector<std::string> split_statements(const std::string& script);
+
+// Whether the text ends in a semicolon that is outside any quote or comment.
+bool ends_statement(const std::string& text);
+
+// One user's connection to a lake. One thread at a time may use it, but any may call cancel() and progress().
+class Session {
+public:
+    // Creates the lake if it is absent.
+    explicit Session(const std::string& lake);
+    ~Session();
+
+    // Runs one statement, whose writes are durable on return. An error is thrown (see message_of) and leaves the lake
+    // as it was. The result's `properties.return_type` tells rows from a count of changed rows and from nothing.
+    duckdb::unique_ptr<duckdb::MaterializedQueryResult> execute(const std::string& statement,
+                                                                const Parameters& parameters = {});
+
+    // Makes the running statement, if any, throw an interrupt error soon.
+    void cancel();
+    // Of the running statement, from 0 to 1, if known.
+    std::optional<double> progress() const;
+
+    // For client properties and for temporary views over a client's own data.
+    duckdb::Connection& connection();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace upwell

@@ -1,0 +1,23 @@
+// Reading a file set.
+#pragma once
+
+#include <duckdb/planner/operator/logical_get.hpp>
+#include <functional>
+
+#include "table/snapshot.hpp"
+
+namespace upwell {
+
+// DuckDB's scan of the live rows, with all columns selected and with projection, filter and file skipping pushdown.
+duckdb::unique_ptr<duckdb::LogicalGet> scan_operator(duckdb::ClientContext& context, FileSetPtr rows,
+                                                     duckdb::idx_t table_index);
+
+// What a scan reads, or null if it is some other table function.
+FileSetPtr scanned_rows(const duckdb::LogicalGet& scan);
+
+// Passes every row of the file, deleted ones too, in order, with the schema's types. Runs on the calling thread and
+// starts no query; several threads may call it with one context, which has an open transaction.
+void read_file(duckdb::ClientContext& context, const FileSet& set, const DataFile& file,
+               const std::vector<duckdb::idx_t>& columns, const std::function<void(duckdb::DataChunk&)>& consume);
+
+}  // namespace upwell
