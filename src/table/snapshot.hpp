@@ -18,10 +18,23 @@ struct Column {
     std::string name;
     duckdb::LogicalType type;
     bool nullable = true;
+    // An SQL expression, or empty for NULL.
+    std::string default_sql;
 
     bool operator==(const Column&) const = default;
 };
 using Schema = std::vector<Column>;
+
+// What CREATE TABLE says about a table.
+struct TableDefinition {
+    // Of Delta's types.
+    Schema schema;
+    // Positions in the schema.
+    std::vector<duckdb::idx_t> primary_key;
+    std::map<std::string, std::string> properties;
+
+    bool operator==(const TableDefinition&) const = default;
+};
 
 class DataFile {
 public:

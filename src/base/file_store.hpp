@@ -1,0 +1,58 @@
+// The one seam between the engine and where a lake is kept. It asks for no more than an object store gives.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace upwell {
+
+// A new file that is written from start to end.
+class FileWriter {
+public:
+    virtual ~FileWriter() = default;
+    virtual void append(std::string_view bytes) = 0;
+    // The file can be read from now on. It is durable only once a put_if_absent has named it.
+    virtual void close() = 0;
+};
+
+// Paths are absolute, with `/` between their parts. A failure is an I/O error that names the path. Thread-safe.
+class FileStore {
+public:
+    virtual ~FileStore() = default;
+
+    // Nothing if the file is absent.
+    virtual std::optional<std::string> read(const std::string& path) = 0;
+    virtual std::string read_range(const std::string& path, uint64_t offset, uint64_t bytes) = 0;
+    virtual bool exists(const std::string& path) = 0;
+    // The names in a folder, sorted. An absent folder is empty.
+    virtual std::vector<std::string> list(const std::string& folder) = 0;
+
+    // Makes folders as needed.
+    virtual std::unique_ptr<FileWriter> create(const std::string& path) = 0;
+    // Publishes a whole file durably, after the closed files in `after` are durable. False if the path is taken.
+    // After a throw the file may or may not be there.
+    virtual bool put_if_absent(const std::string& path, std::string_view content,
+                               const std::vector<std::string>& after) = 0;
+    // Gives a closed file a second name, durably, and takes its first away. Replaces a file of that name.
+    virtual void publish(const std::string& from, const std::string& to) = 0;
+
+    // Neither minds what is absent.
+    virtual void remove(const std::string& path) = 0;
+    virtual void remove_folder(const std::string& folder) = 0;
+
+    // A new file with this content, as by create().
+    void write(const std::string& path, std::string_view content) {
+        const auto writer = create(path);
+        writer->append(content);
+        writer->close();
+    }
+};
+using FileStorePtr = std::shared_ptr<FileStore>;
+
+FileStorePtr local_file_store();
+
+}  // namespace upwell

@@ -1,0 +1,19 @@
+// The only ways in which a user's text enters a query or a path.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace upwell {
+
+// An SQL identifier, in double quotes unless it needs none.
+std::string quote_name(const std::string& name);
+// An SQL string literal.
+std::string quote_value(const std::string& value);
+
+// A short file name that resembles the text and is safe in any file system or URL. Different texts may share one.
+std::string path_safe(std::string_view text);
+// A random UUID.
+std::string unique_id();
+
+}  // namespace upwell

@@ -1,0 +1,67 @@
+// The names in a lake, kept in a put-if-absent log of their own.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "base/host.hpp"
+#include "catalog/object.hpp"
+#include "table/table.hpp"
+
+namespace upwell {
+
+// The catalog at one moment. Immutable once shared.
+struct CatalogState {
+    // Grows with every change to the catalog. A commit to a table is no such change.
+    int64_t version = -1;
+    // By name in lower case. The default schema is always there.
+    std::map<std::string, std::string> schemas{{kDefaultSchema, kDefaultSchema}};
+    // An object that has not changed keeps its pointer from one state to the next.
+    std::map<ObjectKey, CatalogObjectPtr> objects;
+
+    // Null if absent.
+    CatalogObjectPtr find(const ObjectKey& key) const;
+    CatalogObjectPtr find_relation(const ObjectName& name) const { return find({NameSpace::Relations, name}); }
+    // Everything that depends on the object, directly or not.
+    std::vector<CatalogObjectPtr> dependents(const ObjectKey& key) const;
+};
+using CatalogStatePtr = std::shared_ptr<const CatalogState>;
+
+enum class IfExists : uint8_t { Fail, Keep, Replace };
+enum class IfMissing : uint8_t { Fail, Ignore };
+enum class Dependents : uint8_t { Restrict, Cascade };
+
+// Thread-safe. Each change is one commit, durable on return, and is checked again if another writer came first.
+class Catalog {
+public:
+    // Creates the lake if it is absent.
+    Catalog(Host host, const std::string& lake);
+    ~Catalog();
+
+    const Host& host() const;
+    // Absolute.
+    const std::string& location() const;
+
+    // Costs one file look-up when nothing is new, and then returns the same pointer.
+    CatalogStatePtr latest();
+    // Of a stored object. The same pointer for the same folder.
+    TablePtr table(const CatalogObject& object);
+
+    void create_schema(const std::string& name, IfExists if_exists);
+    void drop_schema(const std::string& name, IfMissing if_missing, Dependents dependents);
+    // False if an existing object was kept. Only an object of the same kind is replaced, and its dependents stay.
+    // Refuses an object whose schema or dependencies are gone, or that would depend on itself.
+    bool create(const CatalogObject& object, IfExists if_exists);
+    // Under Restrict, refuses if a materialized view depends on the object. The files of a table stay in its folder.
+    void drop(ObjectKind kind, const ObjectName& name, IfMissing if_missing, Dependents dependents);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+// Throws what Catalog::create would for this name and kind. False if an existing object would be kept.
+bool may_create(const CatalogState& state, ObjectKind kind, const ObjectName& name, IfExists if_exists);
+
+}  // namespace upwell

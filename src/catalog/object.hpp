@@ -1,0 +1,64 @@
+// What the catalog names.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace upwell {
+
+inline constexpr auto kDefaultSchema = "default";
+// What DuckDB calls the lake, as in `lake.sales.orders`.
+inline constexpr auto kLakeDatabase = "lake";
+
+// Keeps its case, and compares without it.
+struct ObjectName {
+    std::string schema;
+    std::string name;
+
+    // For messages: as a user would type it, without the default schema.
+    std::string text() const;
+    // For queries: names the object whatever the search path.
+    std::string sql() const;
+
+    std::weak_ordering operator<=>(const ObjectName& other) const;
+    bool operator==(const ObjectName& other) const { return (*this <=> other) == 0; }
+};
+
+enum class ObjectKind : uint8_t { Table, MaterializedView, View, Macro, TableMacro };
+
+// In lower case, such as "materialized view".
+std::string_view kind_name(ObjectKind kind);
+
+// Tables and both kinds of view share their names. Each kind of macro has its own.
+enum class NameSpace : uint8_t { Relations, Macros, TableMacros };
+
+NameSpace name_space(ObjectKind kind);
+
+struct ObjectKey {
+    NameSpace space = NameSpace::Relations;
+    ObjectName name;
+
+    auto operator<=>(const ObjectKey&) const = default;
+};
+
+struct CatalogObject {
+    ObjectKind kind = ObjectKind::Table;
+    ObjectName name;
+    // Of a table or a materialized view, relative to the lake. It never moves and is never reused.
+    std::string folder;
+    // Of a plain view or a macro: its CREATE statement.
+    std::string sql;
+    // What its query names, directly or not.
+    std::vector<ObjectKey> dependencies;
+
+    ObjectKey key() const { return {name_space(kind), name}; }
+    bool is_stored() const { return kind == ObjectKind::Table || kind == ObjectKind::MaterializedView; }
+    bool operator==(const CatalogObject&) const = default;
+};
+using CatalogObjectPtr = std::shared_ptr<const CatalogObject>;
+
+}  // namespace upwell

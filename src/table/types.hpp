@@ -1,0 +1,17 @@
+// Which of DuckDB's types a table can hold.
+#pragma once
+
+#include <duckdb/common/types.hpp>
+#include <string>
+
+namespace upwell {
+
+// Whether a value of this type is stored and read back with no cast.
+bool is_delta_type(const duckdb::LogicalType& type);
+
+// The Delta type that holds this one: itself, VARCHAR for JSON, BIGINT for HUGEINT and INTEGER for NULL, also inside
+// nested types. DuckDB's ordinary cast converts to it and checks the range. Any other type is refused with an error
+// that names the column and the cast to use.
+duckdb::LogicalType stored_type(const duckdb::LogicalType& type, const std::string& column);
+
+}  // namespace upwell
