@@ -4,21 +4,26 @@ project(upwell VERSION 0.1.0 LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
+# Programs get -fPIC too, so that they can share the engine's precompiled header.
+add_compile_options(-fPIC -Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
 
 set(DUCKDB_SOURCE_DIR "" CACHE PATH "DuckDB's source tree, of the version of libduckdb, for its headers")
 find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
+find_library(EDIT_LIBRARY edit REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/multiprecision/cpp_int.hpp REQUIRED)
+find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(roaring REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind REQUIRED HINTS ${Python_SITEARCH}/nanobind/cmake)
 
 # The layers of the engine, lowest first. Each includes only those before it.
 set(UPWELL_LAYERS base table catalog cache plan incremental exec refresh sql)
@@ -26,13 +31,30 @@ list(TRANSFORM UPWELL_LAYERS REPLACE "(.+)" "src/\\1/*.cpp" OUTPUT_VARIABLE engi
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS ${engine_patterns})
 
 add_library(upwell_engine SHARED ${engine_sources})
+set_target_properties(upwell_engine PROPERTIES DEFINE_SYMBOL "")
 target_include_directories(upwell_engine PUBLIC src)
 target_include_directories(upwell_engine SYSTEM PUBLIC ${DUCKDB_SOURCE_DIR}/src/include ${BOOST_INCLUDE_DIR})
 target_compile_definitions(upwell_engine PUBLIC UPWELL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(upwell_engine
-    PUBLIC ${DUCKDB_LIBRARY} fmt::fmt roaring::roaring nlohmann_json::nlohmann_json Threads::Threads
-    PRIVATE ${XXHASH_LIBRARY} ZLIB::ZLIB)
+target_link_libraries(upwell_engine PUBLIC
+    ${DUCKDB_LIBRARY} fmt::fmt roaring::roaring nlohmann_json::nlohmann_json Threads::Threads ${XXHASH_LIBRARY} ZLIB::ZLIB)
 target_precompile_headers(upwell_engine PRIVATE
     <duckdb.hpp> <duckdb/main/client_context.hpp> <duckdb/planner/expression/list.hpp>
     <duckdb/common/types/column/column_data_collection.hpp> <duckdb/execution/expression_executor.hpp>
     <fmt/format.h> <roaring/roaring.hh> <filesystem> <optional> <ranges> <span> <variant>)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(upwell ${cli_sources})
+target_link_libraries(upwell PRIVATE upwell_engine CLI11::CLI11 ${EDIT_LIBRARY})
+
+file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.cpp)
+nanobind_add_module(_upwell NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN upwell ${python_sources})
+set_target_properties(_upwell PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/python)
+target_link_libraries(_upwell PRIVATE upwell_engine)
+
+file(GLOB unit_test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+if(unit_test_sources)
+    add_executable(unit_tests EXCLUDE_FROM_ALL ${unit_test_sources})
+    target_link_libraries(unit_tests PRIVATE upwell_engine GTest::gtest_main)
+    target_compile_options(unit_tests PRIVATE -O1)
+    target_precompile_headers(unit_tests REUSE_FROM upwell_engine)
+endif()

@@ -1,0 +1,63 @@
+"""Fixtures, and the collection of SQL scripts as tests. See README.md."""
+
+from pathlib import Path
+
+import pytest
+
+import upwell
+from support.runner import ScriptFailedError, ScriptRunner
+from support.script import parse_script, with_expected_lines
+from support.sessions import connect
+
+VIEW_SCRIPTS = Path(__file__).parent / "sql" / "views"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--rewrite", action="store_true", help="make each script's expected rows the actual ones")
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("UPWELL_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.delenv("UPWELL_CACHE_SIZE", raising=False)
+
+
+@pytest.fixture
+def lake(tmp_path) -> upwell.Connection:
+    with connect(tmp_path / "lake") as connection:
+        yield connection
+
+
+def pytest_collect_file(parent, file_path):
+    return ScriptFile.from_parent(parent, path=file_path) if file_path.suffix == ".test" else None
+
+
+class ScriptFile(pytest.Module):
+    """A script, posing as a module so that its tests can use fixtures."""
+
+    def _getobj(self):
+        return self
+
+    def collect(self):
+        def cache_on(tmp_path):
+            self.run(tmp_path)
+
+        def cache_off(tmp_path, monkeypatch):
+            monkeypatch.setenv("UPWELL_CACHE_SIZE", "0")
+            self.run(tmp_path)
+
+        both = self.path.is_relative_to(VIEW_SCRIPTS) and not self.config.getoption("rewrite")
+        for test in (cache_on, cache_off) if both else (cache_on,):
+            yield pytest.Function.from_parent(self, name=test.__name__, callobj=test)
+
+    def run(self, folder):
+        text = self.path.read_text(encoding="utf-8")
+        actual = {}
+        on_other_rows = actual.__setitem__ if self.config.getoption("rewrite") else None
+        try:
+            ScriptRunner(folder, on_other_rows).run(parse_script(text))
+        except ScriptFailedError as error:
+            raise pytest.fail.Exception(f"{self.path}:{error}", pytrace=False) from None
+        finally:
+            if actual:
+                self.path.write_text(with_expected_lines(text, actual), encoding="utf-8")

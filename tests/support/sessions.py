@@ -1,0 +1,33 @@
+"""Connections to Upwell, and to the two peers that its answers are held against."""
+
+import deltalake
+import duckdb
+import pyarrow
+
+import upwell
+
+
+def connect(folder):
+    lake = upwell.connect(folder)
+    lake.execute("SET TimeZone = 'UTC'; SET autoinstall_known_extensions = false")
+    return lake
+
+
+def connect_duckdb():
+    oracle = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+    # In 1.5.1 that pass loses rows under ORDER BY ... OFFSET after deletes.
+    oracle.execute("SET TimeZone = 'UTC'; SET disabled_optimizers = 'row_group_pruner'")
+    return oracle
+
+
+def records(connection, sql):
+    cursor = connection.execute(sql)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
+def read_with_deltalake(folder):
+    query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(folder))
+    table = pyarrow.table(query.execute("SELECT * FROM t").read_all())
+    with connect_duckdb() as oracle:
+        return oracle.from_arrow(table).fetchall()
