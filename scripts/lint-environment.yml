@@ -1,0 +1,6 @@
+# Apart from ../environment.yml, because a current LLVM and libduckdb do not resolve together.
+name: upwell-lint
+channels:
+  - conda-forge
+dependencies:
+  - clang-tools=22.1.0
