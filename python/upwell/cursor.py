@@ -2,11 +2,10 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
-
-import _upwell
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from upwell.errors import InterfaceError, ProgrammingError
+from upwell.rows import Row, Rows
 
 if TYPE_CHECKING:
     import pandas
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     from upwell.connection import Connection
 
 type Parameters = Sequence[object] | Mapping[str, object]
-type Row = tuple[Any, ...]
 
 
 class Column(NamedTuple):
@@ -36,57 +34,43 @@ class Cursor:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.arraysize = 1
+        self.rowcount = -1
+        self.description: list[Column] | None = None
+        self._rows: Rows | None = None
         self._closed = False
-        self._hold(None)
 
     def execute(self, sql: str, parameters: Parameters | None = None) -> Self:
         """Runs the statements in turn, stopping at an error. With parameters there must be only one."""
-        self._check_open()
-        self._hold(None)
-        self._hold(self.connection._run(sql, parameters))
+        self._forget_result()
+        result = self.connection._run(sql, parameters)
+        if result and result.has_rows:
+            self.rowcount = result.row_count
+            self.description = [Column(*column) for column in result.columns]
+        self._rows = Rows(result if self.description else None)
         return self
 
     def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> Self:
         """Runs and commits the statement once for each set. Connection.register loads many rows much faster."""
-        self._check_open()
+        self._forget_result()
         counts = [self.execute(sql, parameters).rowcount for parameters in parameter_sets]
-        self._hold(None)
+        self._forget_result()
         self.rowcount = -1 if -1 in counts else sum(counts)
+        self._rows = Rows(None)
         return self
 
     def fetchone(self) -> Row | None:
-        rows = self.fetchmany(1)
-        return rows[0] if rows else None
+        return next(self, None)
 
     def fetchmany(self, size: int | None = None) -> list[Row]:
-        self._check_rows()
-        size = self.arraysize if size is None else size
-        if size < 0:
-            raise ProgrammingError(f"cannot fetch {size} rows")
-        rows: list[Row] = []
-        while len(rows) < size and self._fill_batch():
-            taken = self._batch[self._batch_position : self._batch_position + size - len(rows)]
-            self._batch_position += len(taken)
-            self._fetched += len(taken)
-            rows += taken
-        return rows
+        return self._remaining().take(self.arraysize if size is None else size)
 
     def fetchall(self) -> list[Row]:
-        return self.fetchmany(sys.maxsize)
+        return self._remaining().take(sys.maxsize)
 
     def fetch_arrow_table(self) -> pyarrow.Table:
         """The remaining rows."""
-        import pyarrow
-
-        self._check_rows()
-        if self._result is not None:
-            with self.connection._lock:
-                self._arrow = pyarrow.RecordBatchReader.from_stream(self._result).read_all()
-        if self.description is None:
-            return pyarrow.table({})
-        table = self._arrow.slice(self._fetched)
-        self._result, self._arrow, self._batch = None, table.schema.empty_table(), []
-        return table
+        with self.connection._lock:  # the export reads the session's settings
+            return self._remaining().take_as_arrow()
 
     def fetch_df(self) -> pandas.DataFrame:
         """The remaining rows."""
@@ -106,16 +90,13 @@ class Cursor:
 
     def close(self) -> None:
         self._closed = True
-        self._result, self._batch = None, []
+        self._rows = None
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Row:
-        row = self.fetchone()
-        if row is None:
-            raise StopIteration
-        return row
+        return next(iter(self._remaining().take(1)))
 
     def __enter__(self) -> Self:
         return self
@@ -123,26 +104,17 @@ class Cursor:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _hold(self, result: _upwell.Result | None) -> None:
-        self._executed = result is not None
-        self.rowcount = result.row_count if result else -1
-        self._result = result if result and result.has_rows else None
-        self.description = [Column(*column) for column in self._result.columns] if self._result else None
-        self._batch: list[Row] = []
-        self._batch_position = 0
-        self._fetched = 0
-
-    def _fill_batch(self) -> bool:
-        if self._batch_position >= len(self._batch):
-            self._batch = self._result.next_rows() if self._result else []
-            self._batch_position = 0
-        return bool(self._batch)
-
     def _check_open(self) -> None:
         if self._closed:
             raise InterfaceError("the cursor is closed")
 
-    def _check_rows(self) -> None:
+    def _forget_result(self) -> None:
         self._check_open()
-        if not self._executed:
+        self.rowcount, self.description, self._rows = -1, None, None
+
+    def _remaining(self) -> Rows:
+        rows = self._rows
+        self._check_open()
+        if rows is None:
             raise ProgrammingError("there is nothing to fetch: no statement has succeeded on this cursor")
+        return rows

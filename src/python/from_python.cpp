@@ -144,8 +144,10 @@ Value convert(nb::handle object, int depth) {
     if (PyDict_Check(raw)) return record(nb::borrow<nb::dict>(object), depth);
     if (is_instance(object, "decimal", "Decimal")) return decimal(object);
     if (is_instance(object, "uuid", "UUID")) return Value::UUID(text_of(object));
-    if (is_instance(object, "numpy", "datetime64")) return convert(object.attr("astype")("M8[us]").attr("item")(), depth);
-    if (is_instance(object, "numpy", "timedelta64")) return convert(object.attr("astype")("m8[us]").attr("item")(), depth);
+    if (is_instance(object, "numpy", "datetime64"))
+        return convert(object.attr("astype")("M8[us]").attr("item")(), depth);
+    if (is_instance(object, "numpy", "timedelta64"))
+        return convert(object.attr("astype")("m8[us]").attr("item")(), depth);
     if (is_instance(object, "numpy", "generic")) return convert(object.attr("item")(), depth + 1);
     if (is_instance(object, "numpy", "ndarray")) return list(object, depth);
     if (is_instance(object, "pandas.api.typing", "NAType")) return null();

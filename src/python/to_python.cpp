@@ -99,7 +99,8 @@ PyObject* new_time_with_offset(duckdb::dtime_tz_t time) {
 }
 
 PyObject* new_datetime(duckdb::timestamp_t timestamp, nb::handle zone) {
-    if (timestamp == duckdb::timestamp_t::infinity()) return PyDateTime_FromDateAndTime(9999, 12, 31, 23, 59, 59, 999999);
+    if (timestamp == duckdb::timestamp_t::infinity())
+        return PyDateTime_FromDateAndTime(9999, 12, 31, 23, 59, 59, 999999);
     if (timestamp == duckdb::timestamp_t::ninfinity()) return PyDateTime_FromDateAndTime(1, 1, 1, 0, 0, 0, 0);
     const auto parts = duckdb::Timestamp::GetComponents(timestamp);
     PyObject* created = PyDateTimeAPI->DateTime_FromDateAndTime(parts.year, parts.month, parts.day, parts.hour,
@@ -179,7 +180,8 @@ public:
             case LogicalTypeId::TIME_TZ: return temporal<duckdb::dtime_tz_t>(column, count, new_time_with_offset);
             case LogicalTypeId::TIMESTAMP_SEC: return datetimes(column, count, Timestamp::FromEpochSeconds, nb::none());
             case LogicalTypeId::TIMESTAMP_MS: return datetimes(column, count, Timestamp::FromEpochMs, nb::none());
-            case LogicalTypeId::TIMESTAMP: return datetimes(column, count, Timestamp::FromEpochMicroSeconds, nb::none());
+            case LogicalTypeId::TIMESTAMP:
+                return datetimes(column, count, Timestamp::FromEpochMicroSeconds, nb::none());
             case LogicalTypeId::TIMESTAMP_NS:
                 return datetimes(column, count, Timestamp::FromEpochNanoSeconds, nb::none());
             case LogicalTypeId::TIMESTAMP_TZ:
@@ -232,7 +234,8 @@ private:
             return each_row(column, count, [&](idx_t row) { return tuple_at(fields, row); });
         }
         Objects names;
-        for (const auto& field : duckdb::StructType::GetChildTypes(column.GetType())) names.push_back(text(field.first));
+        for (const auto& field : duckdb::StructType::GetChildTypes(column.GetType()))
+            names.push_back(text(field.first));
         return each_row(column, count, [&](idx_t row) {
             nb::dict record;
             for (size_t i = 0; i < names.size(); ++i) record[names[i]] = fields[i][row];
