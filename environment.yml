@@ -25,6 +25,7 @@ dependencies:
   - pyarrow=25.0.0
   - pandas=3.0.6
   - pytz=2026.5
+  - pexpect=4.9.0
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - ruff=0.16.9

@@ -85,6 +85,8 @@ class Connection:
 
     def _run(self, sql: str, parameters: Parameters | None) -> _upwell.Result | None:
         """The result of the last statement, if there is one."""
+        if "\0" in sql:
+            raise ProgrammingError("the SQL text holds a NUL character; pass such a string as a parameter")
         statements = _upwell.split_statements(sql)
         arguments = _by_name(parameters)
         if arguments and len(statements) != 1:

@@ -1,6 +1,7 @@
 #include "cli/shell.hpp"
 
 #include <chrono>
+#include <duckdb/common/error_data.hpp>
 #include <iostream>
 
 #include "base/error.hpp"
@@ -37,16 +38,23 @@ std::string duration_text(std::chrono::duration<double> elapsed) {
 
 void Shell::run_script(std::istream& script) {
     std::string pending;
+    size_t line_number = 0;
     const auto run_pending = [&] {
-        for (const auto& statement : split_statements(pending)) run(statement, TableFit::Whole);
+        try {
+            for (const auto& statement : split_statements(pending)) run(statement, TableFit::Whole);
+        } catch (const std::exception& error) {
+            if (line_number == 1) throw;
+            const duckdb::ErrorData cause(error);
+            fail(cause.Type(), "{}\n(in the statement that ends on line {})", cause.RawMessage(), line_number);
+        }
         pending.clear();
     };
-    std::string line;
-    while (std::getline(script, line)) {
-        if (pending.empty() && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+    for (std::string line; std::getline(script, line);) {
+        if (++line_number == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
         if (line.ends_with('\r')) line.pop_back();
-        if (line.find('\0') != std::string::npos) {
-            fail(duckdb::ExceptionType::INVALID_INPUT, "the script holds a NUL byte; save it as UTF-8");
+        if (!duckdb::Value::StringIsValid(line) || line.find('\0') != std::string::npos) {
+            fail(duckdb::ExceptionType::INVALID_INPUT, "line {} is not UTF-8 text; save the script as UTF-8",
+                 line_number);
         }
         pending += line + '\n';
         if (line.find(';') != std::string::npos && ends_statement(pending)) run_pending();

@@ -52,7 +52,7 @@ Value decimal(nb::handle object) {
         const auto exponent = nb::cast<int64_t>(parts.attr("exponent"));
         const auto digits = static_cast<int64_t>(nb::tuple(parts.attr("digits")).size());
         const int64_t scale = std::max<int64_t>(-exponent, 0);
-        const int64_t width = std::max(digits + std::max<int64_t>(exponent, 0), scale);
+        const int64_t width = scale > digits ? scale + 1 : digits + std::max<int64_t>(exponent, 0);
         if (width <= duckdb::Decimal::MAX_WIDTH_DECIMAL) {
             return Value(text_of(object.attr("__format__")("f")))
                 .DefaultCastAs(LogicalType::DECIMAL(static_cast<uint8_t>(width), static_cast<uint8_t>(scale)));
@@ -85,7 +85,7 @@ std::optional<int64_t> utc_offset_micros(nb::handle object) {
 }
 
 Value timestamp(nb::handle object) {
-    if (!object.equal(object)) return null();  // pandas.NaT
+    if (is_instance(object, "pandas.api.typing", "NaTType")) return null();
     const auto local = duckdb::Timestamp::FromDatetime(date_of(object), time_of(object));
     const auto offset = utc_offset_micros(object);
     return offset ? Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(local.value - *offset)) : Value::TIMESTAMP(local);
@@ -109,17 +109,30 @@ Value list(nb::handle items, int depth) {
     return Value::LIST(type, std::move(values));
 }
 
+Value map(nb::handle key_items, nb::handle value_items, int depth) {
+    const auto keys = list(key_items, depth);
+    const auto values = list(value_items, depth);
+    return Value::MAP(duckdb::ListType::GetChildType(keys.type()), duckdb::ListType::GetChildType(values.type()),
+                      duckdb::ListValue::GetChildren(keys), duckdb::ListValue::GetChildren(values));
+}
+
+// {"key": [...], "value": [...]} is how DuckDB's client spells a MAP.
+bool spells_map(const nb::dict& dict) {
+    const auto keys = dict.get("key", nb::none());
+    const auto values = dict.get("value", nb::none());
+    return dict.size() == 2 && nb::isinstance<nb::list>(keys) && nb::isinstance<nb::list>(values) &&
+           nb::len(keys) == nb::len(values);
+}
+
 // A STRUCT if the keys are all strings, and otherwise a MAP.
 Value record(const nb::dict& dict, int depth) {
+    if (spells_map(dict)) return map(dict["key"], dict["value"], depth);
     duckdb::child_list_t<Value> fields;
     for (const auto [key, value] : dict) {
         if (nb::isinstance<nb::str>(key)) fields.emplace_back(text_of(key), convert(value, depth + 1));
     }
     if (!fields.empty() && fields.size() == dict.size()) return Value::STRUCT(std::move(fields));
-    const auto keys = list(dict.keys(), depth);
-    const auto values = list(dict.values(), depth);
-    return Value::MAP(duckdb::ListType::GetChildType(keys.type()), duckdb::ListType::GetChildType(values.type()),
-                      duckdb::ListValue::GetChildren(keys), duckdb::ListValue::GetChildren(values));
+    return map(dict.keys(), dict.values(), depth);
 }
 
 Value blob(nb::handle object) {
