@@ -1,0 +1,1 @@
+"""Random views, refreshed incrementally and held against DuckDB. See ../README.md."""

@@ -1,0 +1,122 @@
+"""Random tables, and the statements that change them."""
+
+from dataclasses import dataclass
+from itertools import count
+
+from fuzz.relations import Relation
+from fuzz.values import KIND_WEIGHTS, LITERALS, NON_FINITE, Column, Kind, joined
+
+
+@dataclass(frozen=True)
+class Change:
+    """A statement. An INSERT's rows are apart, so that they can be shrunk."""
+
+    table: str
+    text: str
+    rows: tuple = ()
+
+    def sql(self):
+        return self.text + ", ".join(self.rows)
+
+
+@dataclass(frozen=True)
+class Table:
+    relation: Relation
+    create: str
+
+
+class TableWriter:
+    def __init__(self, random, name):
+        self.random = random
+        self.name = name
+        kinds = [Kind.INT, *random.choices(list(KIND_WEIGHTS), KIND_WEIGHTS.values(), k=random.randint(1, 3))]
+        self.columns = [Column(name, kind) for name, kind in zip("abcd", kinds, strict=False)]
+        self.key = [Column("id", Kind.INT)] if random.random() < 0.3 else []
+        self.null_share = random.choice([0, 0.15, 0.15, 0.35])
+        self.non_finite = NON_FINITE if random.random() < 0.1 else []
+        self._ids = count()
+        self._last_row = None
+
+    def table(self):
+        integer = self.random.choice(["INT", "INT", "BIGINT"])
+        declared = [f"{name} {integer if kind == Kind.INT else kind.value}" for name, kind in self.columns]
+        declared += ["id INT PRIMARY KEY"] * len(self.key)
+        return Table(Relation(self.name, self.columns + self.key), f"CREATE TABLE {self.name} ({', '.join(declared)})")
+
+    def load(self):
+        return [self._insert(self.random.randint(4, 10))] if self.random.random() < 0.95 else []
+
+    def changes(self):
+        makers = {
+            self._append: 9,
+            self._delete: 5,
+            self._update: 5,
+            self._change_twice: 2,
+            self._insert_then_delete: 1,
+            self._merge: 1,
+            self._empty: 0.3,
+            self._replace_all: 0.6,
+        }
+        chosen = self.random.choices(list(makers), makers.values(), k=self.random.choice([1, 1, 2, 3]))
+        return [change for make in chosen for change in make()]
+
+    def _value(self, kind):
+        if self.random.random() < self.null_share:
+            return "NULL"
+        return self.random.choice(LITERALS[kind] + (self.non_finite if kind == Kind.DOUBLE else []))
+
+    def _row(self):
+        if self._last_row is None or self.random.random() > 0.2:
+            self._last_row = [self._value(column.kind) for column in self.columns]
+        return f"({', '.join(self._last_row + [str(next(self._ids)) for _ in self.key])})"
+
+    def _condition(self):
+        name, kind = self.random.choice(self.columns + self.key)
+        operator = self.random.choice(["IS NOT DISTINCT FROM"] * 4 + ["<", ">"])
+        return f"{name} {operator} {self._value(kind)}"
+
+    def _statement(self, text):
+        return Change(self.name, text)
+
+    def _insert(self, row_count):
+        return Change(self.name, f"INSERT INTO {self.name} VALUES ", tuple(self._row() for _ in range(row_count)))
+
+    def _append(self):
+        return [self._insert(self.random.randint(1, 3))]
+
+    def _delete(self):
+        extreme = f"a = (SELECT {self.random.choice(['min', 'max'])}(a) FROM {self.name})"
+        condition = extreme if self.random.random() < 0.25 else self._condition()
+        return [self._statement(f"DELETE FROM {self.name} WHERE {condition}")]
+
+    def _update(self):
+        name, kind = self.random.choice(self.columns)
+        value = f"({name} + 1) % 4" if kind == Kind.INT and self.random.random() < 0.4 else self._value(kind)
+        return [self._statement(f"UPDATE {self.name} SET {name} = {value} WHERE {self._condition()}")]
+
+    def _change_twice(self):
+        second = self.random.choice(["a - 1", "a - 2"])
+        return [
+            self._statement(f"UPDATE {self.name} SET a = {value} WHERE a IS NOT NULL") for value in ("a + 1", second)
+        ]
+
+    def _insert_then_delete(self):
+        insert = self._insert(2)
+        return [insert, self._statement(f"DELETE FROM {self.name} WHERE a IS NOT DISTINCT FROM {self._last_row[0]}")]
+
+    def _merge(self):
+        columns = self.columns + self.key
+        row = self._row()
+        action = self.random.choice(["DELETE", f"UPDATE SET b = {self._value(self.columns[1].kind)}"])
+        return [
+            self._statement(
+                f"MERGE INTO {self.name} USING (VALUES {row}) new({joined(columns)}) ON {self.name}.a = new.a "
+                f"WHEN MATCHED THEN {action} WHEN NOT MATCHED THEN INSERT VALUES {row}"
+            )
+        ]
+
+    def _empty(self):
+        return [self._statement(f"{self.random.choice(['DELETE FROM', 'TRUNCATE'])} {self.name}")]
+
+    def _replace_all(self):
+        return [*self._empty(), self._insert(self.random.randint(3, 8))]
