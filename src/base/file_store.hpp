@@ -26,8 +26,8 @@ public:
 
     // Nothing if the file is absent.
     virtual std::optional<std::string> read(const std::string& path) = 0;
+    // Shorter than asked if the file ends first.
     virtual std::string read_range(const std::string& path, uint64_t offset, uint64_t bytes) = 0;
-    virtual bool exists(const std::string& path) = 0;
     // The names in a folder, sorted. An absent folder is empty.
     virtual std::vector<std::string> list(const std::string& folder) = 0;
 
@@ -37,7 +37,8 @@ public:
     // After a throw the file may or may not be there.
     virtual bool put_if_absent(const std::string& path, std::string_view content,
                                const std::vector<std::string>& after) = 0;
-    // Gives a closed file a second name, durably, and takes its first away. Replaces a file of that name.
+    // Renames a closed file once it is durable, so that the name is never seen with less than the whole content.
+    // Replaces a file of that name.
     virtual void publish(const std::string& from, const std::string& to) = 0;
 
     // Neither minds what is absent.
@@ -54,5 +55,8 @@ public:
 using FileStorePtr = std::shared_ptr<FileStore>;
 
 FileStorePtr local_file_store();
+
+// A name in the same folder for content that is not whole yet. Readers of a table pass over it.
+std::string staging_path(const std::string& path);
 
 }  // namespace upwell

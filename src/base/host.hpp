@@ -1,7 +1,13 @@
 #pragma once
 
+#include <duckdb/common/shared_ptr.hpp>
+
 #include "base/clock.hpp"
 #include "base/file_store.hpp"
+
+namespace duckdb {
+class DatabaseInstance;
+}
 
 namespace upwell {
 
@@ -9,6 +15,8 @@ namespace upwell {
 struct Host {
     FileStorePtr store = local_file_store();
     ClockPtr clock = std::make_shared<Clock>();
+    // Decodes checkpoints, which are read outside any statement.
+    duckdb::weak_ptr<duckdb::DatabaseInstance> database;
 };
 
 }  // namespace upwell

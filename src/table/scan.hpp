@@ -12,6 +12,16 @@ namespace upwell {
 duckdb::unique_ptr<duckdb::LogicalGet> scan_operator(duckdb::ClientContext& context, FileSetPtr rows,
                                                      duckdb::idx_t table_index);
 
+// The parts of such a scan, for a table in DuckDB's catalog. The entry may be null.
+duckdb::TableFunction scan_function();
+duckdb::unique_ptr<duckdb::FunctionData> scan_data(FileSetPtr rows, std::shared_ptr<duckdb::TableCatalogEntry> entry);
+
+// A scan's `rowid` is the file's place in the set, above this many bits for the row's position in the file.
+inline constexpr unsigned kRowPositionBits = 32;
+
+// Lets DuckDB's optimizer copy a scan.
+void register_scan(duckdb::DatabaseInstance& database);
+
 // What a scan reads, or null if it is some other table function.
 FileSetPtr scanned_rows(const duckdb::LogicalGet& scan);
 

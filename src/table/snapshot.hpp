@@ -2,51 +2,19 @@
 // Everything here is immutable once shared, and so thread-safe.
 #pragma once
 
-#include <duckdb/common/types.hpp>
 #include <map>
 #include <memory>
-#include <roaring/roaring.hh>
 #include <string>
 #include <vector>
 
+#include "table/data_file.hpp"
+#include "table/schema.hpp"
+
 namespace upwell {
 
-// Positions of rows within one file.
-using RowBitmap = roaring::Roaring;
-
-struct Column {
-    std::string name;
-    duckdb::LogicalType type;
-    bool nullable = true;
-    // An SQL expression, or empty for NULL.
-    std::string default_sql;
-
-    bool operator==(const Column&) const = default;
-};
-using Schema = std::vector<Column>;
-
-// What CREATE TABLE says about a table.
-struct TableDefinition {
-    // Of Delta's types.
-    Schema schema;
-    // Positions in the schema.
-    std::vector<duckdb::idx_t> primary_key;
-    std::map<std::string, std::string> properties;
-
-    bool operator==(const TableDefinition&) const = default;
-};
-
-class DataFile {
-public:
-    // Names the file's content for good: equal whichever rows are deleted, in every process, and never reused.
-    uint64_t id() const;
-    // Deleted ones included. Below 2^32.
-    uint64_t rows() const;
-    uint64_t live_rows() const;
-    // Read on first use.
-    const RowBitmap& deleted() const;
-};
-using DataFilePtr = std::shared_ptr<const DataFile>;
+namespace delta {
+struct Header;
+}
 
 // The rows of a table, or of one of a view's states, at one moment.
 struct FileSet {
@@ -67,6 +35,10 @@ struct Snapshot {
     std::map<std::string, FileSetPtr> states;
     // Text that is committed with the table, by Delta metadata domain.
     std::map<std::string, std::string> domains;
+    // The same pointer until a commit changes the definition or the protocol.
+    std::shared_ptr<const delta::Header> header;
+
+    const TableDefinition& definition() const;
 };
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 

@@ -1,47 +1,50 @@
 // Changing a table: a commit is built, persisted, then installed. None of this starts a DuckDB query.
 #pragma once
 
-#include <duckdb/common/types/data_chunk.hpp>
+#include <set>
 
+#include "table/pending_commit.hpp"
+#include "table/rows_edit.hpp"
 #include "table/table.hpp"
 
 namespace upwell {
 
-// One thread's stream of new rows.
-class RowAppender {
-public:
-    // The chunk has the schema's types.
-    void append(duckdb::DataChunk& chunk);
-    // Rows too few for a file of their own are pooled with those of the other appenders.
-    void finish();
-};
-
-// Pending changes to one file set. Thread-safe.
-class RowsEdit {
-public:
-    std::unique_ptr<RowAppender> appender();
-    // The file is one of current(), and the rows are live in it.
-    void remove(const DataFilePtr& file, const RowBitmap& rows);
-    void clear();
-    // The rows with the edits so far; every appender has finished. It can be scanned and read at once, and more
-    // edits may follow. The commit may lay the same rows out in other files.
-    FileSetPtr current();
-};
-
-// One commit in the making. Destroying it uncommitted removes the files that it wrote.
+// One commit in the making. Destroying it uncommitted removes the files that it wrote. Its edits are thread-safe,
+// and it is not. An interrupt of the context stops a rewrite of files.
 class TableWrite {
 public:
     TableWrite(duckdb::ClientContext& context, TablePtr table, SnapshotPtr base);
+    // Gives the table this definition and no rows. The base is null for a table that has no commit yet.
+    TableWrite(duckdb::ClientContext& context, TablePtr table, SnapshotPtr base, TableDefinition definition);
 
-    RowsEdit& rows();
-    // Starts empty if the base has no such state. Its columns have Delta's types.
+    const TablePtr& table() const { return table_; }
+    const TableDefinition& definition() const { return header_.definition; }
+
+    RowsEdit& rows() { return *rows_; }
+    // Starts empty if the base has no such state, or if it was dropped. Its columns have Delta's types, and are
+    // those that it has had since it started.
     RowsEdit& state(const std::string& name, const Schema& schema);
+    // Ends the life of its edit.
     void drop_state(const std::string& name);
-    void set_domain(const std::string& domain, std::string text);
+    void set_domain(const std::string& domain, std::string text) { domains_[domain] = std::move(text); }
 
     // Atomic, and durable on return. Raises Fault::Conflict if a commit since the base stands in its way.
-    // Small files are then compacted as needed, so latest() may be past the result.
-    SnapshotPtr commit(const std::string& operation);
+    // Small files are then compacted as needed, so latest() may be past the result. If nothing has changed, nothing
+    // is committed and the result is the base. After an I/O error the commit may have been made. Call it once.
+    SnapshotPtr commit(const std::string& operation, CommitKind kind = CommitKind::Write);
+
+private:
+    std::unique_ptr<RowsEdit> edit(FileRole role, FileSetPtr files);
+
+    duckdb::ClientContext& context_;
+    TablePtr table_;
+    SnapshotPtr base_;
+    delta::Header header_;
+    NewFiles new_files_;
+    std::unique_ptr<RowsEdit> rows_;
+    std::map<std::string, std::unique_ptr<RowsEdit>> states_;
+    std::set<std::string> dropped_states_;
+    std::map<std::string, std::string> domains_;
 };
 
 }  // namespace upwell

@@ -1,0 +1,136 @@
+#include "catalog/catalog_log.hpp"
+
+#include <duckdb/common/string_util.hpp>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/tasks.hpp"
+#include "base/text.hpp"
+
+namespace upwell {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int kFormatVersion = 1;
+constexpr int64_t kVersionsBetweenCheckpoints = 64;
+
+// In the order of the enumerations.
+constexpr std::array kSpaces{"relation", "macro", "tableMacro"};
+constexpr std::array kKinds{"table", "materializedView", "view", "macro", "tableMacro"};
+
+template <class Enum, size_t Size>
+Enum decode_enum(const Json& json, const std::array<const char*, Size>& names, const std::string& path) {
+    const auto found = std::ranges::find(names, json.get<std::string>());
+    if (found == names.end()) fail_damaged(path, "it has the unknown word " + json.dump());
+    return static_cast<Enum>(found - names.begin());
+}
+
+Json encode_keys(const std::vector<ObjectKey>& keys) {
+    auto list = Json::array();
+    for (const auto& [space, name] : keys) {
+        list.push_back({{"space", kSpaces.at(static_cast<size_t>(space))}, {"schema", name.schema}, {"name", name.name}});
+    }
+    return list;
+}
+
+std::vector<ObjectKey> decode_keys(const Json& list, const std::string& path) {
+    std::vector<ObjectKey> keys;
+    for (const auto& key : list) {
+        keys.push_back({decode_enum<NameSpace>(key.at("space"), kSpaces, path), {key.at("schema"), key.at("name")}});
+    }
+    return keys;
+}
+
+Json encode_object(const CatalogObject& object) {
+    return {{"kind", kKinds.at(static_cast<size_t>(object.kind))},
+            {"schema", object.name.schema},
+            {"name", object.name.name},
+            {"folder", object.folder},
+            {"sql", object.sql},
+            {"dependencies", encode_keys(object.dependencies)}};
+}
+
+CatalogObject decode_object(const Json& object, const std::string& path) {
+    return {decode_enum<ObjectKind>(object.at("kind"), kKinds, path),
+            {object.at("schema"), object.at("name")},
+            object.at("folder"),
+            object.at("sql"),
+            decode_keys(object.at("dependencies"), path)};
+}
+
+CatalogChange decode(const std::string& text, const std::string& path) {
+    try {
+        const auto entry = Json::parse(text);
+        check_format_version(entry.at("formatVersion"), kFormatVersion, path);
+        CatalogChange change{decode_keys(entry.at("dropped"), path), entry.at("droppedSchemas"),
+                             entry.at("createdSchemas")};
+        for (const auto& object : entry.at("created")) change.created.push_back(decode_object(object, path));
+        return change;
+    } catch (const Json::exception& error) {
+        fail_damaged(path, error.what());
+    }
+}
+
+void apply(CatalogState& state, const CatalogChange& change) {
+    for (const auto& key : change.dropped) state.objects.erase(key);
+    for (const auto& schema : change.dropped_schemas) state.schemas.erase(duckdb::StringUtil::Lower(schema));
+    for (const auto& schema : change.created_schemas) state.schemas[duckdb::StringUtil::Lower(schema)] = schema;
+    for (const auto& object : change.created) {
+        state.objects.erase(object.key());
+        state.objects.emplace(object.key(), std::make_shared<CatalogObject>(object));
+    }
+}
+
+}  // namespace
+
+CatalogLog::CatalogLog(Host host, const std::string& folder)
+    : host_(std::move(host)), log_(host_.store, folder, "json") {
+    const auto listing = log_.list();
+    auto start = std::make_shared<CatalogState>();
+    if (!listing.checkpoints.empty()) {
+        start->version = listing.checkpoints.back();
+        const auto path = log_.checkpoint_path(start->version);
+        apply(*start, decode(host_.store->read(path).value_or(""), path));
+    }
+    latest_ = start;
+    if (listing.newest < 0) append(*start, {});
+    if (const auto version = latest()->version; version < listing.newest) {
+        fail(duckdb::ExceptionType::IO, "the catalog entry {} is missing", quote_value(log_.entry_path(version + 1)));
+    }
+}
+
+CatalogStatePtr CatalogLog::latest() {
+    const std::scoped_lock lock(mutex_);
+    auto text = log_.read(latest_->version + 1);
+    if (!text) return latest_;
+    auto state = std::make_shared<CatalogState>(*latest_);
+    for (; text; text = log_.read(state->version + 1)) apply(*state, decode(*text, log_.entry_path(++state->version)));
+    latest_ = std::move(state);
+    return latest_;
+}
+
+bool CatalogLog::append(const CatalogState& base, const CatalogChange& change) {
+    const int64_t version = base.version + 1;
+    if (!host_.store->put_if_absent(log_.entry_path(version), encode(change), {})) return false;
+    if (version > 0 && version % kVersionsBetweenCheckpoints == 0) attempt([&] { write_checkpoint(*latest()); });
+    return true;
+}
+
+std::string CatalogLog::encode(const CatalogChange& change) const {
+    auto created = Json::array();
+    for (const auto& object : change.created) created.push_back(encode_object(object));
+    const Json entry{{"formatVersion", kFormatVersion},          {"timestamp", host_.clock->now_ms()},
+                     {"dropped", encode_keys(change.dropped)},   {"droppedSchemas", change.dropped_schemas},
+                     {"createdSchemas", change.created_schemas}, {"created", std::move(created)}};
+    return entry.dump() + '\n';
+}
+
+void CatalogLog::write_checkpoint(const CatalogState& state) const {
+    CatalogChange everything;
+    for (const auto& [key, schema] : state.schemas) everything.created_schemas.push_back(schema);
+    for (const auto& [key, object] : state.objects) everything.created.push_back(*object);
+    host_.store->put_if_absent(log_.checkpoint_path(state.version), encode(everything), {});
+}
+
+}  // namespace upwell

@@ -1,0 +1,38 @@
+#include "catalog/new_table.hpp"
+
+#include <duckdb/common/error_data.hpp>
+
+#include "base/error.hpp"
+#include "base/tasks.hpp"
+#include "base/text.hpp"
+
+namespace upwell {
+
+NewTable::NewTable(duckdb::ClientContext& context, Catalog& catalog, CatalogObject object, TableDefinition definition)
+    : catalog_(catalog), object_(std::move(object)) {
+    constexpr size_t kIdLength = 12;
+    const auto id = unique_id();
+    object_.folder = fmt::format("{}/{}-{}", path_safe(object_.name.schema), path_safe(object_.name.name),
+                                 id.substr(id.size() - kIdLength));
+    table_ = catalog_.table(object_);
+    write_ = std::make_unique<TableWrite>(context, table_, nullptr, std::move(definition));
+}
+
+NewTable::~NewTable() {
+    write_.reset();
+    if (!may_be_named_) attempt([&] { catalog_.host().store->remove_folder(table_->location()); });
+}
+
+SnapshotPtr NewTable::publish(const std::string& operation, IfExists if_exists) {
+    auto snapshot = write_->commit(operation);
+    try {
+        may_be_named_ = catalog_.create(object_, if_exists);
+    } catch (const std::exception& error) {
+        // Any other error leaves the outcome unknown.
+        may_be_named_ = duckdb::ErrorData(error).Type() != duckdb::ExceptionType::CATALOG;
+        throw;
+    }
+    return may_be_named_ ? snapshot : nullptr;
+}
+
+}  // namespace upwell

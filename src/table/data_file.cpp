@@ -1,0 +1,35 @@
+#include "table/data_file.hpp"
+
+#include "base/numbered_log.hpp"
+
+namespace upwell {
+
+DataFile::DataFile(ParquetFilePtr parquet, std::optional<delta::VectorRef> vector,
+                   std::shared_ptr<const RowBitmap> deleted)
+    : parquet_(std::move(parquet)), vector_(std::move(vector)), deleted_(std::move(deleted)) {
+    if (deleted_) {
+        deleted_rows_ = deleted_->cardinality();
+    } else if (vector_) {
+        deleted_rows_ = vector_->cardinality;
+    }
+    if (deleted_rows_ > rows()) fail_damaged(parquet_->location(), "the log deletes more rows than it has");
+}
+
+const RowBitmap& DataFile::deleted() const {
+    static const RowBitmap none;
+    if (deleted_rows_ == 0) return none;
+    const std::scoped_lock lock(mutex_);
+    if (!deleted_ && vector_) {
+        const auto& folder = parquet_->folder();
+        deleted_ = std::make_shared<RowBitmap>(delta::read_vector(*folder.host.store, folder.location, *vector_));
+    }
+    return *deleted_;
+}
+
+uint64_t live_rows(const DataFiles& files) {
+    uint64_t rows = 0;
+    for (const auto& file : files) rows += file->live_rows();
+    return rows;
+}
+
+}  // namespace upwell

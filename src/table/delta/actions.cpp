@@ -1,0 +1,176 @@
+#include "table/delta/actions.hpp"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "base/numbered_log.hpp"
+
+namespace upwell::delta {
+namespace {
+
+constexpr auto kPositionTag = "upwell.position";
+
+// Writers differ in whether they leave a field out or set it to null.
+template <class T>
+std::optional<T> optional_field(const Json& object, const char* name) {
+    const auto found = object.find(name);
+    return found == object.end() || found->is_null() ? std::nullopt : std::optional(found->get<T>());
+}
+
+template <class T>
+T field_or_empty(const Json& object, const char* name) {
+    return optional_field<T>(object, name).value_or(T{});
+}
+
+Json encode_protocol(const Protocol& protocol) {
+    Json action{{"minReaderVersion", protocol.reader_version}, {"minWriterVersion", protocol.writer_version}};
+    if (protocol.reader_version >= 3) action["readerFeatures"] = protocol.reader_features;
+    if (protocol.writer_version >= 7) action["writerFeatures"] = protocol.writer_features;
+    return action;
+}
+
+Protocol decode_protocol(const Json& action) {
+    return {action.at("minReaderVersion"), action.at("minWriterVersion"),
+            field_or_empty<std::set<std::string>>(action, "readerFeatures"),
+            field_or_empty<std::set<std::string>>(action, "writerFeatures")};
+}
+
+Json encode_metadata(const Metadata& metadata) {
+    Json action{{"id", metadata.id},
+                {"format", {{"provider", "parquet"}, {"options", Json::object()}}},
+                {"schemaString", metadata.schema_json},
+                {"partitionColumns", metadata.partition_columns},
+                {"configuration", metadata.configuration},
+                {"createdTime", metadata.created_ms}};
+    if (metadata.name) action["name"] = *metadata.name;
+    if (metadata.description) action["description"] = *metadata.description;
+    return action;
+}
+
+Metadata decode_metadata(const Json& action) {
+    return {action.at("id"),
+            optional_field<std::string>(action, "name"),
+            optional_field<std::string>(action, "description"),
+            action.at("schemaString"),
+            field_or_empty<std::vector<std::string>>(action, "partitionColumns"),
+            field_or_empty<std::map<std::string, std::string>>(action, "configuration"),
+            field_or_empty<int64_t>(action, "createdTime")};
+}
+
+Json encode_file(const FileAction& file) {
+    auto action = Json::object();
+    action["path"] = file.path;
+    action["partitionValues"] = Json::object();
+    action["size"] = file.bytes;
+    action["dataChange"] = file.changes_data;
+    if (file.vector) {
+        auto& vector = action["deletionVector"];
+        vector["storageType"] = file.vector->storage_type;
+        vector["pathOrInlineDv"] = file.vector->path_or_inline;
+        vector["sizeInBytes"] = file.vector->bytes;
+        vector["cardinality"] = file.vector->cardinality;
+        if (file.vector->offset) vector["offset"] = *file.vector->offset;
+    }
+    return action;
+}
+
+Json encode_remove(const FileAction& remove) {
+    auto action = encode_file(remove);
+    action["deletionTimestamp"] = remove.time_ms;
+    action["extendedFileMetadata"] = true;
+    return action;
+}
+
+}  // namespace
+
+Json encode_add(const FileAction& add) {
+    auto action = encode_file(add);
+    action["modificationTime"] = add.time_ms;
+    action["stats"] = add.statistics;
+    if (add.position) action["tags"][kPositionTag] = std::to_string(*add.position);
+    return action;
+}
+
+FileAction decode_file_action(const Json& action) {
+    FileAction file{action.at("path"), field_or_empty<uint64_t>(action, "size"),
+                    field_or_empty<int64_t>(action, "modificationTime"), action.at("dataChange")};
+    if (const auto vector = optional_field<Json>(action, "deletionVector")) {
+        file.vector = {vector->at("storageType"), vector->at("pathOrInlineDv"),
+                       optional_field<uint32_t>(*vector, "offset"), vector->at("sizeInBytes"),
+                       vector->at("cardinality")};
+    }
+    file.statistics = field_or_empty<std::string>(action, "stats");
+    const auto tag = field_or_empty<std::string>(field_or_empty<Json>(action, "tags"), kPositionTag);
+    if (int64_t position = 0; std::from_chars(tag.data(), tag.data() + tag.size(), position).ec == std::errc()) {
+        file.position = position;
+    }
+    return file;
+}
+
+std::vector<Json> encode_actions(const Commit& commit) {
+    std::vector<Json> actions;
+    const auto emit = [&](const char* kind, Json body) { actions.emplace_back()[kind] = std::move(body); };
+    if (commit.protocol) emit("protocol", encode_protocol(*commit.protocol));
+    if (commit.metadata) emit("metaData", encode_metadata(*commit.metadata));
+    for (const auto& remove : commit.removes) emit("remove", encode_remove(remove));
+    for (const auto& add : commit.adds) emit("add", encode_add(add));
+    for (const auto& [domain, text] : commit.domains) {
+        emit("domainMetadata", {{"domain", domain}, {"configuration", text.value_or("")}, {"removed", !text}});
+    }
+    for (const auto& [application, version] : commit.applications) {
+        emit("txn", {{"appId", application}, {"version", version}});
+    }
+    return actions;
+}
+
+void decode_action(const Json& action, Commit& commit) {
+    for (const auto& [kind, body] : action.get_ref<const Json::object_t&>()) {
+        if (body.is_null()) continue;
+        if (kind == "add") {
+            commit.adds.push_back(decode_file_action(body));
+        } else if (kind == "remove") {
+            commit.removes.push_back(decode_file_action(body));
+        } else if (kind == "protocol") {
+            commit.protocol = decode_protocol(body);
+        } else if (kind == "metaData") {
+            commit.metadata = decode_metadata(body);
+        } else if (kind == "domainMetadata") {
+            auto& text = commit.domains[body.at("domain")];
+            if (!body.at("removed").get<bool>()) text = body.at("configuration").get<std::string>();
+        } else if (kind == "txn") {
+            commit.applications[body.at("appId")] = body.at("version");
+        } else if (kind == "commitInfo") {
+            commit.is_blind_append = field_or_empty<bool>(body, "isBlindAppend");
+        }
+    }
+}
+
+std::string encode_commit(const Commit& commit) {
+    Json first;
+    auto& info = first["commitInfo"];
+    info["timestamp"] = commit.time_ms;
+    info["operation"] = commit.operation;
+    info["operationParameters"] = Json::object();
+    info["isBlindAppend"] = commit.is_blind_append;
+    info["engineInfo"] = "Upwell/" UPWELL_VERSION;
+    auto text = first.dump() + '\n';
+    for (const auto& action : encode_actions(commit)) text.append(action.dump()).push_back('\n');
+    return text;
+}
+
+Commit decode_commit(std::string_view text, const std::string& path) {
+    if (text.empty()) fail_damaged(path, "it is empty");
+    Commit commit;
+    try {
+        while (!text.empty()) {
+            const auto line = text.substr(0, text.find('\n'));
+            if (!line.empty()) decode_action(Json::parse(line), commit);
+            text.remove_prefix(std::min(line.size() + 1, text.size()));
+        }
+    } catch (const Json::exception& error) {
+        fail_damaged(path, error.what());
+    }
+    return commit;
+}
+
+}  // namespace upwell::delta

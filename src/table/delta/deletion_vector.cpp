@@ -1,0 +1,113 @@
+#include "table/delta/deletion_vector.hpp"
+
+#include <zlib.h>
+
+#include <bit>
+#include <duckdb/common/types/uuid.hpp>
+
+#include "base/error.hpp"
+#include "base/numbered_log.hpp"
+#include "base/text.hpp"
+
+namespace upwell::delta {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr char kFileVersion = 1;
+constexpr size_t kWordBytes = 4;
+constexpr size_t kEncodedUuidLength = 20;
+// Little-endian: the magic number 1681511377, a count of one 32-bit bucket, and that bucket's key, zero.
+constexpr std::string_view kOneBucket{"\xD1\xD3\x39\x64\1\0\0\0\0\0\0\0\0\0\0\0", 16};
+constexpr std::string_view kZ85 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+
+std::string big_endian(uint32_t word) {
+    const uint32_t swapped = __builtin_bswap32(word);
+    const auto bytes = std::bit_cast<std::array<char, kWordBytes>>(swapped);
+    return {bytes.begin(), bytes.end()};
+}
+
+uint32_t checksum(std::string_view bytes) { return crc32_z(0, duckdb::const_data_ptr_cast(bytes.data()), bytes.size()); }
+
+std::string encode_z85(const std::array<uint8_t, 16>& bytes) {
+    std::string text;
+    for (size_t at = 0; at < bytes.size(); at += kWordBytes) {
+        const uint32_t word = __builtin_bswap32(duckdb::Load<uint32_t>(&bytes[at]));
+        for (uint32_t unit = 85 * 85 * 85 * 85; unit > 0; unit /= 85) text += kZ85[word / unit % 85];
+    }
+    return text;
+}
+
+// Shorter than expected if the text is not Z85.
+std::string decode_z85(std::string_view text) {
+    std::string bytes;
+    if (text.find_first_not_of(kZ85) != std::string_view::npos) return bytes;
+    for (; text.size() >= 5; text.remove_prefix(5)) {
+        uint32_t word = 0;
+        for (const char digit : text.substr(0, 5)) word = word * 85 + kZ85.find(digit);
+        bytes += big_endian(word);
+    }
+    return bytes;
+}
+
+// Empty if the text is not a folder followed by a UUID.
+std::string decode_path(std::string_view encoded) {
+    if (encoded.size() < kEncodedUuidLength) return {};
+    const auto folder = encoded.substr(0, encoded.size() - kEncodedUuidLength);
+    const auto uuid = decode_z85(encoded.substr(folder.size()));
+    if (uuid.empty()) return {};
+    return fmt::format("{}{}deletion_vector_{}.bin", folder, folder.empty() ? "" : "/",
+                       duckdb::BaseUUID::ToString(duckdb::BaseUUID::FromBlob(duckdb::const_data_ptr_cast(uuid.data()))));
+}
+
+RowBitmap decode_bitmap(std::string_view bytes, const VectorRef& vector, const std::string& path) {
+    if (!bytes.starts_with(kOneBucket)) fail_damaged(path, "a deletion vector has an unknown format");
+    bytes.remove_prefix(kOneBucket.size());
+    auto* decoded = roaring::api::roaring_bitmap_portable_deserialize_safe(bytes.data(), bytes.size());
+    if (decoded == nullptr) fail_damaged(path, "a deletion vector cannot be decoded");
+    RowBitmap rows(decoded);
+    if (!roaring::api::roaring_bitmap_internal_validate(&rows.roaring, nullptr) ||
+        rows.cardinality() != vector.cardinality) {
+        fail_damaged(path, "a deletion vector does not hold the rows that the log counts");
+    }
+    return rows;
+}
+
+}  // namespace
+
+RowBitmap read_vector(FileStore& store, const std::string& table_location, const VectorRef& vector) {
+    if (vector.storage_type == "i") return decode_bitmap(decode_z85(vector.path_or_inline), vector, table_location);
+    const auto relative_path = vector.storage_type == "u" ? decode_path(vector.path_or_inline) : "";
+    if (relative_path.empty()) {
+        fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "the table {} has a deletion vector outside its folder, at {}",
+             quote_value(table_location), quote_value(vector.path_or_inline));
+    }
+    const auto path = table_location + "/" + relative_path;
+    const size_t frame_bytes = vector.bytes + 2 * kWordBytes;
+    const auto frame = store.read_range(path, vector.offset.value_or(1), frame_bytes);
+    if (frame.size() != frame_bytes) fail_damaged(path, "it ends inside a deletion vector");
+    const auto bytes = std::string_view(frame).substr(kWordBytes, vector.bytes);
+    if (!frame.starts_with(big_endian(vector.bytes)) || !frame.ends_with(big_endian(checksum(bytes)))) {
+        fail_damaged(path, "a deletion vector fails its checksum");
+    }
+    return decode_bitmap(bytes, vector, path);
+}
+
+VectorPack::VectorPack(const std::string& folder) : content_(1, kFileVersion) {
+    std::array<uint8_t, 16> uuid{};
+    duckdb::BaseUUID::ToBlob(duckdb::BaseUUID::FromString(unique_id()), uuid.data());
+    encoded_path_ = folder + encode_z85(uuid);
+}
+
+VectorRef VectorPack::add(const RowBitmap& rows) {
+    std::string bytes(kOneBucket);
+    bytes.resize(kOneBucket.size() + rows.getSizeInBytes());
+    rows.write(&bytes[kOneBucket.size()]);
+    VectorRef vector{"u", encoded_path_, content_.size(), static_cast<uint32_t>(bytes.size()), rows.cardinality()};
+    content_ += big_endian(vector.bytes) + bytes + big_endian(checksum(bytes));
+    return vector;
+}
+
+std::string VectorPack::path() const { return decode_path(encoded_path_); }
+
+}  // namespace upwell::delta

@@ -1,0 +1,59 @@
+// Decoding one data file, from Parquet or from memory. None of this starts a DuckDB query.
+#pragma once
+
+#include <duckdb/common/types/data_chunk.hpp>
+#include <duckdb/planner/table_filter.hpp>
+#include <functional>
+
+#include "table/data_file.hpp"
+
+namespace upwell {
+
+enum class DeletedRows : uint8_t { Skip, Include };
+
+// What to read. It and all that it refers to outlive the reading.
+struct ReadRequest {
+    const Schema& schema;
+    // Positions in the schema, or DuckDB's row id or empty column.
+    std::vector<duckdb::column_t> columns;
+    // By position in `columns`. May be null.
+    duckdb::optional_ptr<const duckdb::TableFilterSet> filters;
+    DeletedRows deleted = DeletedRows::Skip;
+};
+
+// False if the file's statistics show that none of its rows passes the filters.
+bool may_match(const ReadRequest& request, const DataFile& file);
+
+// One thread's pass over some rows.
+class ChunkStream {
+public:
+    virtual ~ChunkStream() = default;
+    // The requested columns of at least one row, valid until the next call. Null at the end.
+    virtual duckdb::DataChunk* next() = 0;
+};
+
+// An open file, whose parts several threads may read at once.
+class FileReader {
+public:
+    // A row's id is `first_row_id` plus its position in the file.
+    FileReader(duckdb::ClientContext& context, const ReadRequest& request, const DataFile& file,
+               duckdb::row_t first_row_id = 0);
+    ~FileReader();
+
+    size_t parts() const;
+    // The stream does not outlive the reader.
+    std::unique_ptr<ChunkStream> read_part(size_t part) const;
+    // Every part, in order.
+    void read_all(const std::function<void(duckdb::DataChunk&)>& consume) const;
+
+    struct Plan;
+
+private:
+    std::unique_ptr<Plan> plan_;
+};
+
+// Passes each value that is not NULL in those of the named columns that any Parquet file has.
+void read_parquet_values(duckdb::ClientContext& context, const std::string& path, const std::vector<std::string>& names,
+                         const std::function<void(const std::string& name, const duckdb::Value& value)>& consume);
+
+}  // namespace upwell

@@ -1,0 +1,270 @@
+#include "table/scan.hpp"
+
+#include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
+#include <duckdb/common/serializer/deserializer.hpp>
+#include <duckdb/common/serializer/serializer.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+
+#include "base/error.hpp"
+#include "table/file_reader.hpp"
+
+namespace upwell {
+namespace {
+
+using duckdb::ClientContext;
+using duckdb::FunctionData;
+using duckdb::idx_t;
+
+constexpr auto kFunctionName = "upwell_scan";
+
+struct ScanData final : FunctionData {
+    ScanData(FileSetPtr scanned, std::shared_ptr<duckdb::TableCatalogEntry> table)
+        : rows(std::move(scanned)), entry(std::move(table)) {}
+
+    duckdb::unique_ptr<FunctionData> Copy() const override { return scan_data(rows, entry); }
+    bool Equals(const FunctionData& other) const override { return rows == other.Cast<ScanData>().rows; }
+    bool SupportStatementCache() const override { return false; }
+
+    FileSetPtr rows;
+    std::shared_ptr<duckdb::TableCatalogEntry> entry;
+};
+
+const FileSet& rows_of(duckdb::optional_ptr<const FunctionData> data) { return *data->Cast<ScanData>().rows; }
+
+struct ThreadScan final : duckdb::LocalTableFunctionState {
+    std::shared_ptr<const FileReader> reader;
+    std::unique_ptr<ChunkStream> stream;
+    idx_t batch = 0;
+};
+
+// Hands out the parts of the files, in order.
+class SharedScan final : public duckdb::GlobalTableFunctionState {
+public:
+    explicit SharedScan(const duckdb::TableFunctionInitInput& input)
+        : rows_(rows_of(input.bind_data)),
+          request_{rows_.schema, input.column_ids, input.filters.get()},
+          projection_(input.projection_ids) {}
+
+    // A second thread would cost a small scan more than it saves.
+    idx_t MaxThreads() const override { return 1 + rows_.live_rows() / 65'536; }
+
+    // False when all are taken.
+    bool take_part(ClientContext& context, ThreadScan& thread) {
+        thread.stream.reset();
+        std::unique_lock lock(mutex_);
+        while (!reader_ || next_part_ == reader_->parts()) {
+            if (next_file_ == rows_.files.size()) return false;
+            open(context, next_file_++);
+        }
+        thread.reader = reader_;
+        thread.batch = batches_++;
+        const size_t part = next_part_++;
+        lock.unlock();
+        thread.stream = thread.reader->read_part(part);
+        return true;
+    }
+
+    void project(duckdb::DataChunk& chunk, duckdb::DataChunk& output) const {
+        for (idx_t column = 0; column < output.ColumnCount(); ++column) {
+            output.data[column].Reference(chunk.data[projection_.empty() ? column : projection_[column]]);
+        }
+        output.SetCardinality(chunk.size());
+    }
+
+    double percent_done() const {
+        const std::scoped_lock lock(mutex_);
+        if (rows_.files.empty()) return 100;
+        const double unread =
+            reader_ && reader_->parts() > 0 ? 1 - static_cast<double>(next_part_) / static_cast<double>(reader_->parts())
+                                            : 0;
+        return 100 * (static_cast<double>(next_file_) - unread) / static_cast<double>(rows_.files.size());
+    }
+
+    std::string files_read() const {
+        const std::scoped_lock lock(mutex_);
+        return fmt::format("{} of {}", files_read_, rows_.files.size());
+    }
+
+private:
+    void open(ClientContext& context, size_t index) {
+        reader_.reset();
+        next_part_ = 0;
+        const auto& file = *rows_.files[index];
+        if (!may_match(request_, file)) return;
+        reader_ = std::make_shared<FileReader>(context, request_, file, index << kRowPositionBits);
+        ++files_read_;
+    }
+
+    const FileSet& rows_;
+    ReadRequest request_;
+    std::vector<idx_t> projection_;
+
+    mutable std::mutex mutex_;
+    std::shared_ptr<const FileReader> reader_;
+    size_t next_file_ = 0;
+    size_t next_part_ = 0;
+    size_t files_read_ = 0;
+    idx_t batches_ = 0;
+};
+
+void scan(ClientContext& context, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
+    auto& shared = input.global_state->Cast<SharedScan>();
+    auto& thread = input.local_state->Cast<ThreadScan>();
+    while (thread.stream || shared.take_part(context, thread)) {
+        if (auto* chunk = thread.stream->next()) {
+            shared.project(*chunk, output);
+            return;
+        }
+        thread.stream.reset();
+        if (context.IsInterrupted()) throw duckdb::InterruptException();
+    }
+}
+
+// Keys are mostly dense, so the width of their range is a fair guess for the join order.
+void guess_distinct_count(duckdb::BaseStatistics& statistics, uint64_t rows) {
+    if (!statistics.GetType().IsIntegral() || !duckdb::NumericStats::HasMinMax(statistics)) return;
+    const auto width = duckdb::NumericStats::Max(statistics).GetValue<double>() -
+                       duckdb::NumericStats::Min(statistics).GetValue<double>() + 1;
+    if (width >= 1 && width <= static_cast<double>(rows)) statistics.SetDistinctCount(static_cast<idx_t>(width));
+}
+
+duckdb::unique_ptr<duckdb::BaseStatistics> column_statistics(ClientContext& /*context*/, const FunctionData* data,
+                                                             duckdb::column_t column) {
+    const auto& rows = rows_of(data);
+    if (duckdb::IsVirtualColumn(column) || rows.files.empty() || rows.schema[column].type.IsNested()) return nullptr;
+    auto merged = rows.files.front()->parquet()->statistics(rows.schema, column);
+    for (const auto& file : rows.files | std::views::drop(1)) {
+        merged.Merge(file->parquet()->statistics(rows.schema, column));
+    }
+    guess_distinct_count(merged, rows.live_rows());
+    return merged.ToUnique();
+}
+
+// DuckDB copies and compares plans by serializing them. The bytes never leave the process, so a number stands for
+// the rows, which the original plan keeps alive.
+class SerializedRows {
+public:
+    static uint64_t remember(const FileSetPtr& rows) {
+        auto& self = instance();
+        const std::scoped_lock lock(self.mutex_);
+        std::erase_if(self.rows_, [](const auto& entry) { return entry.second.expired(); });
+        const auto number = std::bit_cast<uint64_t>(rows.get());
+        self.rows_[number] = rows;
+        return number;
+    }
+
+    static FileSetPtr recall(uint64_t number) {
+        auto& self = instance();
+        const std::scoped_lock lock(self.mutex_);
+        auto rows = self.rows_[number].lock();
+        ensure(rows != nullptr, "a serialized scan is read while its original lives");
+        return rows;
+    }
+
+private:
+    static SerializedRows& instance() {
+        static SerializedRows self;
+        return self;
+    }
+
+    std::mutex mutex_;
+    std::map<uint64_t, std::weak_ptr<const FileSet>> rows_;
+};
+
+duckdb::virtual_column_map_t virtual_columns() {
+    return {{duckdb::COLUMN_IDENTIFIER_ROW_ID, {"rowid", duckdb::LogicalType::ROW_TYPE}},
+            {duckdb::COLUMN_IDENTIFIER_EMPTY, {"", duckdb::LogicalType::BOOLEAN}}};
+}
+
+void set_planning_callbacks(duckdb::TableFunction& function) {
+    function.projection_pushdown = function.filter_pushdown = function.filter_prune = true;
+    function.late_materialization = true;
+    function.pushdown_expression = [](ClientContext&, const duckdb::LogicalGet&, duckdb::Expression&) { return true; };
+    function.statistics = column_statistics;
+    function.cardinality = [](ClientContext&, const FunctionData* data) {
+        const auto rows = rows_of(data).live_rows();
+        return duckdb::make_uniq<duckdb::NodeStatistics>(rows, rows);
+    };
+    function.get_virtual_columns = [](ClientContext&, duckdb::optional_ptr<FunctionData>) { return virtual_columns(); };
+    function.get_row_id_columns = [](ClientContext&, duckdb::optional_ptr<FunctionData>) {
+        return duckdb::vector<duckdb::column_t>{duckdb::COLUMN_IDENTIFIER_ROW_ID};
+    };
+    function.get_bind_info = [](const duckdb::optional_ptr<FunctionData> data) {
+        const auto& entry = data->Cast<ScanData>().entry;
+        return entry ? duckdb::BindInfo(*entry) : duckdb::BindInfo(duckdb::ScanType::EXTERNAL);
+    };
+    function.serialize = [](duckdb::Serializer& out, const duckdb::optional_ptr<FunctionData> data,
+                            const duckdb::TableFunction&) {
+        out.WriteProperty(100, "rows", SerializedRows::remember(data->Cast<ScanData>().rows));
+    };
+    function.deserialize = [](duckdb::Deserializer& in, duckdb::TableFunction&) {
+        return scan_data(SerializedRows::recall(in.ReadProperty<uint64_t>(100, "rows")), nullptr);
+    };
+}
+
+void set_reporting_callbacks(duckdb::TableFunction& function) {
+    function.table_scan_progress = [](ClientContext&, const FunctionData*, const duckdb::GlobalTableFunctionState* state) {
+        return state->Cast<SharedScan>().percent_done();
+    };
+    function.to_string = [](duckdb::TableFunctionToStringInput& input) {
+        duckdb::InsertionOrderPreservingMap<std::string> lines;
+        if (const auto& entry = input.bind_data->Cast<ScanData>().entry) lines["Table"] = entry->name;
+        return lines;
+    };
+    function.dynamic_to_string = [](duckdb::TableFunctionDynamicToStringInput& input) {
+        duckdb::InsertionOrderPreservingMap<std::string> lines;
+        lines["Files Read"] = input.global_state->Cast<SharedScan>().files_read();
+        return lines;
+    };
+}
+
+}  // namespace
+
+duckdb::TableFunction scan_function() {
+    duckdb::TableFunction function(kFunctionName, {}, scan);
+    function.bind = [](ClientContext&, duckdb::TableFunctionBindInput&, duckdb::vector<duckdb::LogicalType>&,
+                       duckdb::vector<std::string>&) -> duckdb::unique_ptr<FunctionData> {
+        fail(duckdb::ExceptionType::BINDER, "{} cannot be called; name a table instead", kFunctionName);
+    };
+    function.init_global = [](ClientContext&, duckdb::TableFunctionInitInput& input) {
+        return duckdb::make_uniq_base<duckdb::GlobalTableFunctionState, SharedScan>(input);
+    };
+    function.init_local = [](duckdb::ExecutionContext&, duckdb::TableFunctionInitInput&,
+                             duckdb::GlobalTableFunctionState*) {
+        return duckdb::make_uniq_base<duckdb::LocalTableFunctionState, ThreadScan>();
+    };
+    function.get_partition_data = [](ClientContext&, duckdb::TableFunctionGetPartitionInput& input) {
+        return duckdb::OperatorPartitionData(input.local_state->Cast<ThreadScan>().batch);
+    };
+    set_planning_callbacks(function);
+    set_reporting_callbacks(function);
+    return function;
+}
+
+duckdb::unique_ptr<FunctionData> scan_data(FileSetPtr rows, std::shared_ptr<duckdb::TableCatalogEntry> entry) {
+    return duckdb::make_uniq<ScanData>(std::move(rows), std::move(entry));
+}
+
+void register_scan(duckdb::DatabaseInstance& database) {
+    duckdb::ExtensionLoader(database, "upwell").RegisterFunction(scan_function());
+}
+
+duckdb::unique_ptr<duckdb::LogicalGet> scan_operator(ClientContext& /*context*/, FileSetPtr rows, idx_t table_index) {
+    const auto& schema = rows->schema;
+    auto get = duckdb::make_uniq<duckdb::LogicalGet>(table_index, scan_function(), scan_data(std::move(rows), nullptr),
+                                                     column_types(schema), column_names(schema), virtual_columns());
+    for (const auto column : column_positions(schema)) get->AddColumnId(column);
+    return get;
+}
+
+FileSetPtr scanned_rows(const duckdb::LogicalGet& scan) {
+    return scan.function.name == kFunctionName ? scan.bind_data->Cast<ScanData>().rows : nullptr;
+}
+
+void read_file(ClientContext& context, const FileSet& set, const DataFile& file, const std::vector<idx_t>& columns,
+               const std::function<void(duckdb::DataChunk&)>& consume) {
+    const ReadRequest request{.schema = set.schema, .columns = columns, .deleted = DeletedRows::Include};
+    FileReader(context, request, file).read_all(consume);
+}
+
+}  // namespace upwell
