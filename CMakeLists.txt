@@ -34,6 +34,10 @@ add_library(upwell_engine SHARED ${engine_sources})
 set_target_properties(upwell_engine PROPERTIES DEFINE_SYMBOL "")
 target_include_directories(upwell_engine PUBLIC src)
 target_include_directories(upwell_engine SYSTEM PUBLIC ${DUCKDB_SOURCE_DIR}/src/include ${BOOST_INCLUDE_DIR})
+# First, because the environment has another Thrift.
+target_include_directories(upwell_engine SYSTEM BEFORE PRIVATE ${DUCKDB_SOURCE_DIR}/extension/parquet/include
+    ${DUCKDB_SOURCE_DIR}/third_party/parquet ${DUCKDB_SOURCE_DIR}/third_party/thrift
+    ${DUCKDB_SOURCE_DIR}/third_party/fastpforlib)
 target_compile_definitions(upwell_engine PUBLIC UPWELL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(upwell_engine PUBLIC
     ${DUCKDB_LIBRARY} fmt::fmt roaring::roaring nlohmann_json::nlohmann_json Threads::Threads ${XXHASH_LIBRARY} ZLIB::ZLIB)

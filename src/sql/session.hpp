@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/host.hpp"
+
 namespace upwell {
 
 // Values by parameter name; positional ones are named "1", "2" and so on.
@@ -22,7 +24,7 @@ bool ends_statement(const std::string& text);
 class Session {
 public:
     // Creates the lake if it is absent.
-    explicit Session(const std::string& lake);
+    explicit Session(const std::string& lake, const Host& host = {});
     ~Session();
 
     // Runs one statement, whose writes are durable on return. An error is thrown (see message_of) and leaves the lake
@@ -35,7 +37,7 @@ public:
     // Of the running statement, from 0 to 1, if known.
     std::optional<double> progress() const;
 
-    // For client properties and for temporary views over a client's own data.
+    // For client properties and for temporary views over a client's own data. Valid until the next statement.
     duckdb::Connection& connection();
 
 private:

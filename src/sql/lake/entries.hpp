@@ -1,0 +1,38 @@
+// Our catalog's objects as entries of DuckDB's.
+#pragma once
+
+#include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
+
+#include "catalog/pins.hpp"
+
+namespace upwell {
+
+// A table or a materialized view, with the columns that it has in one transaction.
+class LakeTable final : public duckdb::TableCatalogEntry, public std::enable_shared_from_this<LakeTable> {
+public:
+    LakeTable(duckdb::SchemaCatalogEntry& parent, duckdb::CreateTableInfo& info, CatalogObjectPtr object);
+
+    const CatalogObjectPtr& object() const { return object_; }
+
+    duckdb::TableFunction GetScanFunction(duckdb::ClientContext& context,
+                                          duckdb::unique_ptr<duckdb::FunctionData>& bind_data) override;
+    using TableCatalogEntry::GetScanFunction;
+    // The scan has them.
+    duckdb::unique_ptr<duckdb::BaseStatistics> GetStatistics(duckdb::ClientContext& context,
+                                                             duckdb::column_t column) override;
+    duckdb::TableStorageInfo GetStorageInfo(duckdb::ClientContext& context) override;
+    // An update writes whole rows. It is marked `update_is_del_and_insert` only if it sets a column of the key.
+    void BindUpdateConstraints(duckdb::Binder& binder, duckdb::LogicalGet& get, duckdb::LogicalProjection& projection,
+                               duckdb::LogicalUpdate& update, duckdb::ClientContext& context) override;
+
+private:
+    std::vector<duckdb::LogicalIndex> key_columns() const;
+
+    CatalogObjectPtr object_;
+};
+
+// A table with no snapshot gets no columns.
+std::shared_ptr<duckdb::CatalogEntry> make_entry(duckdb::ClientContext& context, duckdb::SchemaCatalogEntry& parent,
+                                                 const ObjectUse& use);
+
+}  // namespace upwell

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <duckdb/transaction/transaction.hpp>
+#include <duckdb/transaction/transaction_manager.hpp>
+
+#include "catalog/new_table.hpp"
+#include "catalog/pins.hpp"
+
+namespace upwell {
+
+// What a session and the lake tell each other about the running statement, where DuckDB would not carry it.
+struct StatementNotes final : duckdb::ClientContextState {
+    static StatementNotes& of(duckdb::ClientContext& context);
+
+    // The INSERT replaces the table's rows.
+    bool overwrites = false;
+    // Why the commit failed. DuckDB keeps only the text.
+    std::exception_ptr commit_error;
+};
+
+// The names and snapshots that one DuckDB transaction sees, each fixed at its first use, and its write to at most one
+// table. Thread-safe.
+class LakeTransaction final : public duckdb::Transaction {
+public:
+    static LakeTransaction& of(duckdb::ClientContext& context);
+
+    LakeTransaction(duckdb::TransactionManager& owner, duckdb::ClientContext& client, Catalog& catalog);
+
+    CatalogStatePtr names();
+    ObjectUse use(const CatalogObjectPtr& object);
+    // For a name in a statement. Records the use.
+    duckdb::CatalogEntry& bound_entry(duckdb::SchemaCatalogEntry& parent, const CatalogObjectPtr& object);
+    // For a listing, which a table that cannot be read does not spoil.
+    duckdb::CatalogEntry& listed_entry(duckdb::SchemaCatalogEntry& parent, const CatalogObjectPtr& object);
+
+    // With this transaction's own edits.
+    FileSetPtr read(const CatalogObject& object);
+    TableWrite& write(const CatalogObject& object, const std::string& operation);
+    // A new table, or a new version of the table that it replaces.
+    TableWrite& create(const ObjectName& name, TableDefinition definition, IfExists if_exists,
+                       const std::string& operation);
+    // The transaction cannot commit between these two, which is where a failed statement leaves it.
+    void begin_edits() { ++unfinished_edits_; }
+    void end_edits() { --unfinished_edits_; }
+
+    void commit();
+
+private:
+    struct Entry {
+        // Of the snapshot that it describes. A pin may change that within a transaction.
+        std::shared_ptr<const delta::Header> header;
+        std::shared_ptr<duckdb::CatalogEntry> entry;
+    };
+
+    SnapshotPtr snapshot(const TablePtr& table);
+    duckdb::CatalogEntry& entry(duckdb::SchemaCatalogEntry& parent, const ObjectUse& use);
+
+    duckdb::ClientContext& client_;
+    Catalog& catalog_;
+
+    // Making one entry may look up another.
+    std::recursive_mutex mutex_;
+    CatalogStatePtr names_;
+    std::map<TablePtr, SnapshotPtr> snapshots_;
+    std::multimap<CatalogObjectPtr, Entry> entries_;
+    std::set<TablePtr> tables_read_;
+
+    // At most one of these two is set.
+    std::unique_ptr<TableWrite> write_;
+    std::unique_ptr<NewTable> new_table_;
+    IfExists if_exists_ = IfExists::Fail;
+    ObjectName written_name_;
+    std::string operation_;
+    std::atomic<int> unfinished_edits_ = 0;
+};
+
+duckdb::unique_ptr<duckdb::TransactionManager> make_transaction_manager(duckdb::AttachedDatabase& attached,
+                                                                        Catalog& catalog);
+
+// For a statement that commits by itself, and so cannot be part of BEGIN ... COMMIT.
+void require_no_transaction(duckdb::ClientContext& context, std::string_view statement);
+
+}  // namespace upwell

@@ -1,0 +1,123 @@
+#include "sql/statement.hpp"
+
+#include <duckdb/catalog/catalog_search_path.hpp>
+#include <duckdb/main/client_data.hpp>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "catalog/pins.hpp"
+#include "sql/lake/database.hpp"
+#include "sql/lake/transaction.hpp"
+
+namespace upwell {
+namespace {
+
+using duckdb::StringUtil;
+
+Result run_parsed(Statement& statement, duckdb::unique_ptr<duckdb::SQLStatement> parsed, const Parameters& parameters) {
+    statement.activity.throw_if_cancelled();
+    Pins::of(statement.context()).forget_uses();
+    duckdb::case_insensitive_map_t<duckdb::BoundParameterData> values;
+    for (const auto& [name, value] : parameters) values.emplace(name, duckdb::BoundParameterData(value));
+    const auto pending = statement.connection.PendingQuery(std::move(parsed), values, /*query_parameters=*/false);
+    if (pending->HasError()) pending->ThrowError();
+    auto result = pending->Execute();
+    if (const auto error = std::exchange(StatementNotes::of(statement.context()).commit_error, nullptr)) {
+        std::rethrow_exception(error);
+    }
+    if (result->HasError()) result->ThrowError();
+    return duckdb::unique_ptr_cast<duckdb::QueryResult, duckdb::MaterializedQueryResult>(std::move(result));
+}
+
+// Where to look for the name in the lake, in order. Empty if it is in another database.
+std::vector<std::string> schemas_for(Statement& statement, const QualifiedName& name) {
+    const auto is_lake = [](const std::string& database) { return StringUtil::CIEquals(database, kLakeDatabase); };
+    if (!name.database.empty() && !is_lake(name.database)) return {};
+    if (!name.schema.empty() && (!name.database.empty() || !is_lake(name.schema))) return {canonical_schema(name.schema)};
+    const auto& path = *duckdb::ClientData::Get(statement.context()).catalog_search_path;
+    std::vector<std::string> schemas;
+    for (const auto& entry : path.GetSetPaths()) {
+        if (is_lake(entry.catalog)) schemas.push_back(canonical_schema(entry.schema));
+    }
+    const bool uses_other_database = schemas.empty() && !path.GetSetPaths().empty() && name.schema.empty();
+    if (!uses_other_database) schemas.emplace_back(kDefaultSchema);
+    return schemas;
+}
+
+bool is_temporary(duckdb::ClientContext& context, const std::string& name) {
+    bool found = false;
+    context.RunFunctionInTransaction([&] {
+        const duckdb::EntryLookupInfo lookup(duckdb::CatalogType::TABLE_ENTRY, name);
+        found = static_cast<bool>(
+            duckdb::Catalog::GetEntry(context, TEMP_CATALOG, DEFAULT_SCHEMA, lookup, duckdb::OnEntryNotFound::RETURN_NULL));
+    });
+    return found;
+}
+
+}  // namespace
+
+Result run_with_duckdb(Statement& statement, const std::string& sql) {
+    const auto& written = statement.cursor.statement();
+    // PIVOT and some pragmas become several statements, of which the last gives the result.
+    auto parts = statement.connection.ExtractStatements(sql);
+    Result result = no_result(statement);
+    for (auto& part : parts) {
+        if (part->query == sql && sql.size() == written.size()) part->query = written;
+        const bool takes_parameters = &part == &parts.back() || !part->named_param_map.empty();
+        result = run_parsed(statement, std::move(part), takes_parameters ? statement.parameters : Parameters());
+    }
+    return result;
+}
+
+CatalogObjectPtr find_relation(Statement& statement, const QualifiedName& name) {
+    if (name.schema.empty() && is_temporary(statement.context(), name.name)) return nullptr;
+    const auto state = statement.engine.catalog().latest();
+    for (const auto& schema : schemas_for(statement, name)) {
+        if (auto object = state->find_relation({schema, name.name})) return object;
+    }
+    return nullptr;
+}
+
+CatalogObjectPtr existing_relation(Statement& statement, const QualifiedName& name) {
+    if (auto object = find_relation(statement, name)) return object;
+    const auto text = ObjectName{name.schema.empty() ? kDefaultSchema : name.schema, name.name}.text();
+    const bool is_hidden = name.schema.empty() && is_temporary(statement.context(), name.name);
+    statement.cursor.fail_at(name.offset, duckdb::ExceptionType::CATALOG,
+                             is_hidden ? text + " is temporary, and this statement is for what is in the lake"
+                                       : text + " does not exist in the lake");
+}
+
+ObjectName new_name(Statement& statement, const QualifiedName& name) {
+    const auto schemas = schemas_for(statement, name);
+    if (schemas.empty()) {
+        statement.cursor.fail_at(name.offset, duckdb::ExceptionType::CATALOG,
+                                 quote_name(name.name) + " would be in another database than the lake");
+    }
+    return {schemas.front(), name.name};
+}
+
+Result rows_result(Statement& statement, const Schema& columns, const std::vector<std::vector<duckdb::Value>>& rows) {
+    auto& allocator = duckdb::Allocator::DefaultAllocator();
+    auto collection = duckdb::make_uniq<duckdb::ColumnDataCollection>(allocator, column_types(columns));
+    duckdb::DataChunk chunk;
+    for (const auto& row : rows) {
+        chunk.Destroy();
+        chunk.Initialize(allocator, collection->Types(), 1);
+        for (size_t column = 0; column < columns.size(); ++column) chunk.SetValue(column, 0, row.at(column));
+        chunk.SetCardinality(1);
+        collection->Append(chunk);
+    }
+    duckdb::StatementProperties properties;
+    properties.return_type = duckdb::StatementReturnType::QUERY_RESULT;
+    return duckdb::make_uniq<duckdb::MaterializedQueryResult>(duckdb::StatementType::EXTENSION_STATEMENT, properties,
+                                                              column_names(columns), std::move(collection),
+                                                              statement.context().GetClientProperties());
+}
+
+Result no_result(Statement& statement) {
+    auto result = rows_result(statement, {{"Success", duckdb::LogicalType::BOOLEAN}}, {});
+    result->properties.return_type = duckdb::StatementReturnType::NOTHING;
+    return result;
+}
+
+}  // namespace upwell
