@@ -27,7 +27,8 @@ std::string folder_of(const std::string& path) { return path.substr(0, std::max<
 class Descriptor {
 public:
     // Check is_open(), and then errno.
-    Descriptor(const std::string& path, int flags) : path_(path), number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+    Descriptor(const std::string& path, int flags)
+        : path_(path), number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
     Descriptor(const Descriptor&) = delete;
     Descriptor& operator=(const Descriptor&) = delete;
     ~Descriptor() {

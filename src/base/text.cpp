@@ -18,7 +18,8 @@ std::string path_safe(std::string_view text) {
     constexpr size_t kMaxLength = 48;
     std::string safe;
     for (const char letter : text.substr(0, kMaxLength)) {
-        safe += duckdb::StringUtil::CharacterIsAlphaNumeric(letter) ? duckdb::StringUtil::CharacterToLower(letter) : '_';
+        safe +=
+            duckdb::StringUtil::CharacterIsAlphaNumeric(letter) ? duckdb::StringUtil::CharacterToLower(letter) : '_';
     }
     // Other engines take a leading underscore to mean a hidden file.
     return safe.empty() || safe.front() == '_' ? "t" + safe : safe;

@@ -29,7 +29,8 @@ Enum decode_enum(const Json& json, const std::array<const char*, Size>& names, c
 Json encode_keys(const std::vector<ObjectKey>& keys) {
     auto list = Json::array();
     for (const auto& [space, name] : keys) {
-        list.push_back({{"space", kSpaces.at(static_cast<size_t>(space))}, {"schema", name.schema}, {"name", name.name}});
+        list.push_back(
+            {{"space", kSpaces.at(static_cast<size_t>(space))}, {"schema", name.schema}, {"name", name.name}});
     }
     return list;
 }

@@ -30,6 +30,15 @@ void TokenCursor::expect_end() const {
     if (!at_end()) fail_expecting("the end of the statement");
 }
 
+void TokenCursor::skip() {
+    for (int depth = 0; !at_end();) {
+        const auto& token = tokens_[next_++];
+        if (token.is("(")) ++depth;
+        if (token.is(")")) --depth;
+        if (depth <= 0) return;
+    }
+}
+
 std::string TokenCursor::unquote() {
     const auto text = tokens_[next_++].text;
     const std::string quote(1, text.front());

@@ -32,6 +32,8 @@ public:
     bool accept(std::string_view phrase);
     void expect(std::string_view phrase);
     void expect_end() const;
+    // Moves past the next token, or past all that it encloses if it is a parenthesis.
+    void skip();
 
     // With or without quotes.
     std::string name();

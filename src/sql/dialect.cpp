@@ -32,19 +32,6 @@ std::string quote_default_schema(const std::string& statement) {
     return result.append(statement, copied);
 }
 
-std::string respell_table_properties(std::string statement) {
-    const auto tokens = tokenize(statement);
-    int depth = 0;
-    for (size_t at = 1; at + 1 < tokens.size() && !(depth == 0 && tokens[at].is("AS")); ++at) {
-        if (tokens[at].is("(")) ++depth;
-        if (tokens[at].is(")")) --depth;
-        if (depth == 0 && tokens[at].is("TBLPROPERTIES") && tokens[at + 1].is("(") && !tokens[at - 1].is("TABLE")) {
-            replace_in_place(statement, tokens[at].offset, tokens[at].end(), "WITH");
-        }
-    }
-    return statement;
-}
-
 void replace_in_place(std::string& statement, size_t start, size_t end, std::string_view word) {
     std::fill(std::ranges::copy(word, &statement[start]).out, &statement[end], ' ');
 }

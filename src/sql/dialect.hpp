@@ -7,9 +7,6 @@ namespace upwell {
 // Quotes `default` wherever it names the schema. DuckDB's parser takes the bare word for a keyword.
 std::string quote_default_schema(const std::string& statement);
 
-// Spells the TBLPROPERTIES of a CREATE TABLE as DuckDB's WITH, keeping every other token in its place.
-std::string respell_table_properties(std::string statement);
-
 // Overwrites the bytes from `start` up to `end` with a word that is no longer, and spaces.
 void replace_in_place(std::string& statement, size_t start, size_t end, std::string_view word);
 

@@ -18,7 +18,8 @@ constexpr unsigned kMaxAttempts = 200;
 void back_off(unsigned attempts) {
     constexpr unsigned kLongestMicros = 64'000;
     std::random_device random;
-    std::this_thread::sleep_for(std::chrono::microseconds(random() % std::min(kLongestMicros, 1000 * attempts * attempts)));
+    std::this_thread::sleep_for(
+        std::chrono::microseconds(random() % std::min(kLongestMicros, 1000 * attempts * attempts)));
 }
 
 }  // namespace
@@ -40,7 +41,7 @@ struct Session::State {
 
     Result run_once(const std::string& sql, const Parameters& parameters) {
         const Activity::Attachment attachment(activity, *connection->context);
-        StatementNotes::of(*connection->context).overwrites = false;
+        StatementNotes::of(*connection->context) = {};
         Statement statement{*engine, *connection, activity, parameters, TokenCursor(sql)};
         auto result = run_statement(statement);
         if (result->statement_type == duckdb::StatementType::SET_STATEMENT) remember_setting(sql, parameters);

@@ -33,7 +33,8 @@ Result run_parsed(Statement& statement, duckdb::unique_ptr<duckdb::SQLStatement>
 std::vector<std::string> schemas_for(Statement& statement, const QualifiedName& name) {
     const auto is_lake = [](const std::string& database) { return StringUtil::CIEquals(database, kLakeDatabase); };
     if (!name.database.empty() && !is_lake(name.database)) return {};
-    if (!name.schema.empty() && (!name.database.empty() || !is_lake(name.schema))) return {canonical_schema(name.schema)};
+    if (!name.schema.empty() && (!name.database.empty() || !is_lake(name.schema)))
+        return {canonical_schema(name.schema)};
     const auto& path = *duckdb::ClientData::Get(statement.context()).catalog_search_path;
     std::vector<std::string> schemas;
     for (const auto& entry : path.GetSetPaths()) {
@@ -48,8 +49,8 @@ bool is_temporary(duckdb::ClientContext& context, const std::string& name) {
     bool found = false;
     context.RunFunctionInTransaction([&] {
         const duckdb::EntryLookupInfo lookup(duckdb::CatalogType::TABLE_ENTRY, name);
-        found = static_cast<bool>(
-            duckdb::Catalog::GetEntry(context, TEMP_CATALOG, DEFAULT_SCHEMA, lookup, duckdb::OnEntryNotFound::RETURN_NULL));
+        found = static_cast<bool>(duckdb::Catalog::GetEntry(context, TEMP_CATALOG, DEFAULT_SCHEMA, lookup,
+                                                            duckdb::OnEntryNotFound::RETURN_NULL));
     });
     return found;
 }

@@ -17,6 +17,18 @@ ObjectKind read_kind(TokenCursor& cursor) {
     return ObjectKind::MaterializedView;
 }
 
+std::map<std::string, std::string> read_properties(TokenCursor& cursor) {
+    std::map<std::string, std::string> properties;
+    cursor.expect("(");
+    do {
+        const auto key = cursor.string();
+        cursor.expect("=");
+        properties[key] = cursor.string();
+    } while (cursor.accept(","));
+    cursor.expect(")");
+    return properties;
+}
+
 template <class Texts>
 duckdb::vector<Value> to_values(const Texts& texts) {
     return {texts.begin(), texts.end()};
@@ -57,7 +69,19 @@ Result details(Statement& statement, const CatalogObject& object, const Snapshot
 }  // namespace
 
 Result create_table(Statement& statement) {
-    return run_with_duckdb(statement, respell_table_properties(statement.cursor.statement()));
+    auto& cursor = statement.cursor;
+    auto sql = cursor.statement();
+    if (!cursor.accept("CREATE TABLE")) cursor.expect("CREATE OR REPLACE TABLE");
+    cursor.accept("IF NOT EXISTS");
+    // DuckDB reports what is wrong with the rest.
+    for (cursor.skip(); !cursor.at_end() && !cursor.peek("AS"); cursor.skip()) {
+        const size_t start = cursor.offset();
+        if (!cursor.accept("TBLPROPERTIES")) continue;
+        StatementNotes::of(statement.context()).properties = read_properties(cursor);
+        replace_in_place(sql, start, cursor.offset(), "");
+        break;
+    }
+    return run_with_duckdb(statement, sql);
 }
 
 Result insert_overwrite(Statement& statement) {

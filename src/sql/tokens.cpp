@@ -62,8 +62,8 @@ size_t dollar_quoted_length(std::string_view text) {
 }
 
 size_t number_length(std::string_view text) {
-    return run_length(text, 0,
-                      [](char letter) { return StringUtil::CharacterIsDigit(letter) || letter == '.' || letter == '_'; });
+    return run_length(
+        text, 0, [](char letter) { return StringUtil::CharacterIsDigit(letter) || letter == '.' || letter == '_'; });
 }
 
 size_t blank_length(std::string_view text) {

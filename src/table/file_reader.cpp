@@ -105,7 +105,8 @@ std::optional<idx_t> plan_source(Plan& plan, duckdb::column_t column) {
     const idx_t source = std::ranges::find(plan.decoded, *stored) - plan.decoded.begin();
     if (source == plan.decoded.size()) {
         plan.decoded.push_back(*stored);
-        plan.decoded_types.push_back(plan.parquet ? plan.parquet->columns[*stored].type : plan.memory->Types()[*stored]);
+        plan.decoded_types.push_back(plan.parquet ? plan.parquet->columns[*stored].type
+                                                  : plan.memory->Types()[*stored]);
         if (plan.parquet) select_column(*plan.parquet, *stored);
     }
     return source;
@@ -181,7 +182,8 @@ private:
             ensure(plan_.memory->Scan(memory_scan_, decoded_), "a file in memory has all its rows");
             next_row_ += decoded_.size();
         } else {
-            decoding(plan_.parquet->GetFileName(), [&] { plan_.parquet->Scan(plan_.context, parquet_scan_, decoded_); });
+            decoding(plan_.parquet->GetFileName(),
+                     [&] { plan_.parquet->Scan(plan_.context, parquet_scan_, decoded_); });
             next_row_ = parquet_scan_.finished ? end_row_ : parquet_scan_.group_offset + parquet_scan_.offset_in_group;
         }
     }
@@ -208,7 +210,8 @@ private:
             const auto& offset = offsets();
             const auto first = row_id(first_row_);
             const idx_t count = decoded_.size();
-            for (idx_t row = 0; row < count; ++row) data[row] = first + static_cast<duckdb::row_t>(offset[row]);
+            for (idx_t row = 0; row < count; ++row)
+                data[row] = first + static_cast<duckdb::row_t>(offset.get_index(row));
             target.Reference(ids);
         } else {
             target.Reference(duckdb::Value(type));

@@ -143,12 +143,9 @@ void FileSink::flush() {
 void FileSink::close_file() {
     const auto file = std::move(open_);
     file->output.close();
-    ParquetFile::Facts facts{file->path,
-                             file->rows,
-                             file->output.bytes(),
-                             target_.folder->host.clock->now_ms(),
-                             target_.position,
-                             delta::encode_statistics(file->rows, target_.schema, file->bounds)};
+    ParquetFile::Facts facts{file->path,           file->rows,
+                             file->output.bytes(), target_.folder->host.clock->now_ms(),
+                             target_.position,     delta::encode_statistics(file->rows, target_.schema, file->bounds)};
     files_.push_back(std::make_shared<DataFile>(
         std::make_shared<ParquetFile>(target_.folder, std::move(facts), std::move(file->all_rows))));
 }

@@ -24,7 +24,8 @@ bool must_be_written(const DataFilePtr& file) {
 
 // Past the last tier for a file that is large enough. Wide rows count as several.
 size_t tier_of(const DataFilePtr& file) {
-    const uint64_t weight = std::max(file->live_rows(), file->parquet()->facts().bytes / (kMaxFileBytes / kMaxFileRows));
+    const uint64_t weight =
+        std::max(file->live_rows(), file->parquet()->facts().bytes / (kMaxFileBytes / kMaxFileRows));
     return std::ranges::upper_bound(kTierLimits, weight) - kTierLimits.begin();
 }
 

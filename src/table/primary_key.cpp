@@ -60,7 +60,8 @@ duckdb::TableFilterSet within(const std::vector<ColumnBounds>& bounds) {
     for (idx_t column = 0; column < bounds.size(); ++column) {
         if (bounds[column].min.IsNull()) continue;
         const auto require = [&](duckdb::ExpressionType comparison, const duckdb::Value& bound) {
-            filters.PushFilter(duckdb::ColumnIndex(column), duckdb::make_uniq<duckdb::ConstantFilter>(comparison, bound));
+            filters.PushFilter(duckdb::ColumnIndex(column),
+                               duckdb::make_uniq<duckdb::ConstantFilter>(comparison, bound));
         };
         require(duckdb::ExpressionType::COMPARE_GREATERTHANOREQUALTO, bounds[column].min);
         require(duckdb::ExpressionType::COMPARE_LESSTHANOREQUALTO, bounds[column].max);

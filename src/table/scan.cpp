@@ -74,9 +74,9 @@ public:
     double percent_done() const {
         const std::scoped_lock lock(mutex_);
         if (rows_.files.empty()) return 100;
-        const double unread =
-            reader_ && reader_->parts() > 0 ? 1 - static_cast<double>(next_part_) / static_cast<double>(reader_->parts())
-                                            : 0;
+        const double unread = reader_ && reader_->parts() > 0
+                                  ? 1 - static_cast<double>(next_part_) / static_cast<double>(reader_->parts())
+                                  : 0;
         return 100 * (static_cast<double>(next_file_) - unread) / static_cast<double>(rows_.files.size());
     }
 
@@ -203,7 +203,8 @@ void set_planning_callbacks(duckdb::TableFunction& function) {
 }
 
 void set_reporting_callbacks(duckdb::TableFunction& function) {
-    function.table_scan_progress = [](ClientContext&, const FunctionData*, const duckdb::GlobalTableFunctionState* state) {
+    function.table_scan_progress = [](ClientContext&, const FunctionData*,
+                                      const duckdb::GlobalTableFunctionState* state) {
         return state->Cast<SharedScan>().percent_done();
     };
     function.to_string = [](duckdb::TableFunctionToStringInput& input) {

@@ -56,7 +56,8 @@ Nearest nearest(const LogicalType& type) {
             const auto value = nearest(duckdb::MapType::ValueType(type));
             return {LogicalType::MAP(key.type, value.type), key.implicit && value.implicit};
         }
-        case LogicalTypeId::ARRAY: return {LogicalType::LIST(nearest(duckdb::ArrayType::GetChildType(type)).type), false};
+        case LogicalTypeId::ARRAY:
+            return {LogicalType::LIST(nearest(duckdb::ArrayType::GetChildType(type)).type), false};
         case LogicalTypeId::UTINYINT: return {LogicalType::SMALLINT, false};
         case LogicalTypeId::USMALLINT: return {LogicalType::INTEGER, false};
         case LogicalTypeId::UINTEGER: return {LogicalType::BIGINT, false};

@@ -17,7 +17,8 @@ void compact(duckdb::ClientContext& context, Table& table, const SnapshotPtr& ba
     const auto groups = groups_for_compaction(base->rows->files);
     if (groups.empty()) return;
     NewFiles new_files(table.host().store);
-    const FileTarget target{context, new_files, base->header->folder, FileRole::Rows, base->rows->schema, base->version};
+    const FileTarget target{context,        new_files,          base->header->folder,
+                            FileRole::Rows, base->rows->schema, base->version};
     const auto files = rewrite(target, base->rows->files, groups);
     PendingCommit commit(table, base, *base->header, new_files, CommitKind::Compaction);
     commit.set_rows(files);
@@ -56,9 +57,9 @@ RowsEdit& TableWrite::state(const std::string& name, const Schema& schema) {
     auto& state = states_[name];
     if (!state) {
         const bool continues = base_ && base_->states.contains(name) && !dropped_states_.contains(name);
-        state = edit(FileRole::State, continues
-                                          ? base_->states.at(name)
-                                          : std::make_shared<FileSet>(delta::state_id(header_.metadata.id, name), schema));
+        state = edit(FileRole::State,
+                     continues ? base_->states.at(name)
+                               : std::make_shared<FileSet>(delta::state_id(header_.metadata.id, name), schema));
     }
     ensure(state->target().schema == schema, "a state keeps its columns");
     return *state;

@@ -90,7 +90,8 @@ duckdb::optional_ptr<duckdb::CatalogEntry> LakeDatabase::CreateSchema(duckdb::Ca
     if (if_exists(info) == IfExists::Replace) refuse_unsupported("CREATE OR REPLACE SCHEMA");
     if (duckdb::DefaultSchemaGenerator::IsDefaultSchema(info.schema) ||
         duckdb::DatabaseManager::Get(GetDatabase()).GetDatabase(transaction.GetContext(), info.schema)) {
-        fail(duckdb::ExceptionType::CATALOG, "the name {} is reserved, and cannot be a schema's", quote_name(info.schema));
+        fail(duckdb::ExceptionType::CATALOG, "the name {} is reserved, and cannot be a schema's",
+             quote_name(info.schema));
     }
     names_.create_schema(canonical_schema(info.schema), if_exists(info));
     return nullptr;
@@ -101,7 +102,8 @@ void LakeDatabase::DropSchema(duckdb::ClientContext& context, duckdb::DropInfo& 
     const auto schema = canonical_schema(info.name);
     names_.drop_schema(schema, if_missing(info), dependents(info));
     auto& path = *duckdb::ClientData::Get(context).catalog_search_path;
-    if (duckdb::StringUtil::CIEquals(path.GetDefault().schema, schema)) ConnectionDefaults().OnConnectionOpened(context);
+    if (duckdb::StringUtil::CIEquals(path.GetDefault().schema, schema))
+        ConnectionDefaults().OnConnectionOpened(context);
 }
 
 duckdb::optional_ptr<duckdb::SchemaCatalogEntry> LakeDatabase::LookupSchema(duckdb::CatalogTransaction transaction,

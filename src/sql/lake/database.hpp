@@ -34,7 +34,8 @@ public:
     duckdb::optional_ptr<duckdb::SchemaCatalogEntry> LookupSchema(duckdb::CatalogTransaction transaction,
                                                                   const duckdb::EntryLookupInfo& lookup,
                                                                   duckdb::OnEntryNotFound if_not_found) override;
-    void ScanSchemas(duckdb::ClientContext& context, std::function<void(duckdb::SchemaCatalogEntry&)> callback) override;
+    void ScanSchemas(duckdb::ClientContext& context,
+                     std::function<void(duckdb::SchemaCatalogEntry&)> callback) override;
 
     // What is not supported is refused later, by name.
     duckdb::ErrorData SupportsCreateTable(duckdb::BoundCreateTableInfo& /*info*/) override { return {}; }
@@ -46,7 +47,8 @@ public:
     using duckdb::Catalog::PlanDelete;
     using duckdb::Catalog::PlanUpdate;
     duckdb::PhysicalOperator& PlanCreateTableAs(duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner,
-                                                duckdb::LogicalCreateTable& op, duckdb::PhysicalOperator& plan) override;
+                                                duckdb::LogicalCreateTable& op,
+                                                duckdb::PhysicalOperator& plan) override;
     duckdb::PhysicalOperator& PlanInsert(duckdb::ClientContext& context, duckdb::PhysicalPlanGenerator& planner,
                                          duckdb::LogicalInsert& op,
                                          duckdb::optional_ptr<duckdb::PhysicalOperator> plan) override;

@@ -1,7 +1,6 @@
 #include "sql/lake/definitions.hpp"
 
 #include <duckdb/parser/constraints/list.hpp>
-#include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/parser.hpp>
 
 #include "base/error.hpp"
@@ -38,14 +37,6 @@ void add_constraint(const duckdb::CreateTableInfo& info, const duckdb::Constrain
     }
 }
 
-std::string property_text(const std::string& key, const duckdb::ParsedExpression& expression) {
-    if (expression.type == duckdb::ExpressionType::VALUE_CONSTANT) {
-        const auto& value = expression.Cast<duckdb::ConstantExpression>().value;
-        if (!value.IsNull()) return value.ToString();
-    }
-    fail(duckdb::ExceptionType::BINDER, "the table property {} needs a value in single quotes", quote_value(key));
-}
-
 // A key that means something to Delta, to Upwell or to the systems that it follows must act. Any other is a note.
 void add_property(const std::string& key, const std::string& value, TableDefinition& definition) {
     const auto lower_key = StringUtil::Lower(key);
@@ -80,15 +71,19 @@ IfMissing if_missing(const duckdb::DropInfo& info) {
     return info.if_not_found == duckdb::OnEntryNotFound::RETURN_NULL ? IfMissing::Ignore : IfMissing::Fail;
 }
 
-Dependents dependents(const duckdb::DropInfo& info) { return info.cascade ? Dependents::Cascade : Dependents::Restrict; }
+Dependents dependents(const duckdb::DropInfo& info) {
+    return info.cascade ? Dependents::Cascade : Dependents::Restrict;
+}
 
-TableDefinition to_definition(const duckdb::CreateTableInfo& info) {
+TableDefinition to_definition(const duckdb::CreateTableInfo& info,
+                              const std::map<std::string, std::string>& properties) {
     if (!info.partition_keys.empty()) refuse_unsupported("PARTITIONED BY");
     if (!info.sort_keys.empty()) refuse_unsupported("SORTED BY");
+    if (!info.options.empty()) refuse_unsupported("WITH", "use TBLPROPERTIES ('key' = 'value')");
     TableDefinition definition;
     for (const auto& column : info.columns.Logical()) definition.schema.push_back(to_column(column));
     for (const auto& constraint : info.constraints) add_constraint(info, *constraint, definition);
-    for (const auto& [key, value] : info.options) add_property(key, property_text(key, *value), definition);
+    for (const auto& [key, value] : properties) add_property(key, value, definition);
     return definition;
 }
 

@@ -15,7 +15,8 @@ IfMissing if_missing(const duckdb::DropInfo& info);
 Dependents dependents(const duckdb::DropInfo& info);
 
 // Of a bound CREATE TABLE. Refuses whatever the table could not keep or enforce.
-TableDefinition to_definition(const duckdb::CreateTableInfo& info);
+TableDefinition to_definition(const duckdb::CreateTableInfo& info,
+                              const std::map<std::string, std::string>& properties);
 // Adds the columns and constraints.
 void describe_table(const TableDefinition& definition, duckdb::CreateTableInfo& info);
 

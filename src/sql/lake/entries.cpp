@@ -25,8 +25,8 @@ template <class Info>
 duckdb::unique_ptr<Info> parse_create(const CatalogObject& object) {
     duckdb::Parser parser;
     parser.ParseQuery(object.sql);
-    auto* create = parser.statements.size() == 1 ? dynamic_cast<duckdb::CreateStatement*>(parser.statements[0].get())
-                                                 : nullptr;
+    auto* create =
+        parser.statements.size() == 1 ? dynamic_cast<duckdb::CreateStatement*>(parser.statements[0].get()) : nullptr;
     if (create == nullptr || dynamic_cast<Info*>(create->info.get()) == nullptr) {
         fail(duckdb::ExceptionType::IO, "the catalog has a damaged definition of {}", object.name.text());
     }

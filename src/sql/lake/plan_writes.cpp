@@ -77,9 +77,8 @@ PhysicalOperator& project(PhysicalPlanGenerator& planner, PhysicalOperator& inpu
 
 PhysicalOperator& write(PhysicalPlanGenerator& planner, PhysicalOperator& input, WriteOperator::Options options) {
     // Rows that the user sorted are written by one thread, so that the files' statistics stay narrow.
-    options.keeps_order =
-        options.kind == WriteKind::Insert &&
-        PhysicalPlanGenerator::OrderPreservationRecursive(input) == duckdb::OrderPreservationType::FIXED_ORDER;
+    options.keeps_order = options.kind == WriteKind::Insert && PhysicalPlanGenerator::OrderPreservationRecursive(
+                                                                   input) == duckdb::OrderPreservationType::FIXED_ORDER;
     auto& sink = planner.Make<WriteOperator>(std::move(options));
     sink.children.push_back(input);
     return sink;
@@ -92,7 +91,8 @@ duckdb::unique_ptr<duckdb::MergeIntoOperator> plan_action(PhysicalPlanGenerator&
     planned->action_type = action.action_type;
     planned->condition = std::move(action.condition);
     const auto write_as = [&](WriteKind kind) {
-        planned->op = planner.Make<WriteOperator>(WriteOperator::Options{kind, edit, op.table.GetTypes(), op.return_chunk});
+        planned->op =
+            planner.Make<WriteOperator>(WriteOperator::Options{kind, edit, op.table.GetTypes(), op.return_chunk});
     };
     switch (action.action_type) {
         case MergeActionType::MERGE_INSERT:
@@ -121,7 +121,7 @@ PhysicalOperator& LakeDatabase::PlanCreateTableAs(ClientContext& context, Physic
     const ObjectName name{op.schema.name, info.table};
     const auto mode = if_exists(info);
     may_create(*LakeTransaction::of(context).names(), ObjectKind::Table, name, mode);
-    const auto definition = to_definition(info);
+    const auto definition = to_definition(info, StatementNotes::of(context).properties);
     Expressions casts;
     for (idx_t column = 0; column < definition.schema.size(); ++column) {
         casts.push_back(duckdb::BoundCastExpression::AddCastToType(
@@ -131,7 +131,8 @@ PhysicalOperator& LakeDatabase::PlanCreateTableAs(ClientContext& context, Physic
     const auto open = [name, definition, mode](LakeTransaction& transaction) -> TableWrite& {
         return transaction.create(name, definition, mode, "CREATE TABLE AS SELECT");
     };
-    auto edit = std::make_shared<StatementEdit>(StatementEdit::Options{.table = name, .open = open, .may_repeat_keys = true});
+    auto edit =
+        std::make_shared<StatementEdit>(StatementEdit::Options{.table = name, .open = open, .may_repeat_keys = true});
     return write(planner, project(planner, plan, std::move(casts)), {WriteKind::Insert, std::move(edit)});
 }
 

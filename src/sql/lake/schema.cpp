@@ -39,7 +39,8 @@ LakeSchema::Entry LakeSchema::LookupEntry(Transaction transaction, const duckdb:
     return object ? &lake.bound_entry(*this, object) : nullptr;
 }
 
-duckdb::SimilarCatalogEntry LakeSchema::GetSimilarEntry(Transaction transaction, const duckdb::EntryLookupInfo& lookup) {
+duckdb::SimilarCatalogEntry LakeSchema::GetSimilarEntry(Transaction transaction,
+                                                        const duckdb::EntryLookupInfo& lookup) {
     duckdb::SimilarCatalogEntry best;
     for (const auto& object : objects(transaction.GetContext(), lookup.GetCatalogType())) {
         const double score = duckdb::StringUtil::SimilarityRating(object->name.name, lookup.GetEntryName());
@@ -69,7 +70,8 @@ LakeSchema::Entry LakeSchema::CreateTable(Transaction transaction, duckdb::Bound
     auto& lake = LakeTransaction::of(transaction.GetContext());
     const ObjectName table{name, info.Base().table};
     if (may_create(*lake.names(), ObjectKind::Table, table, if_exists(info.Base()))) {
-        lake.create(table, to_definition(info.Base()), if_exists(info.Base()), "CREATE TABLE");
+        const auto& properties = StatementNotes::of(transaction.GetContext()).properties;
+        lake.create(table, to_definition(info.Base(), properties), if_exists(info.Base()), "CREATE TABLE");
     }
     return nullptr;
 }
@@ -124,7 +126,8 @@ LakeSchema::Entry LakeSchema::CreateTableFunction(Transaction /*transaction*/,
     refuse_unsupported("a native function");
 }
 
-LakeSchema::Entry LakeSchema::CreateCopyFunction(Transaction /*transaction*/, duckdb::CreateCopyFunctionInfo& /*info*/) {
+LakeSchema::Entry LakeSchema::CreateCopyFunction(Transaction /*transaction*/,
+                                                 duckdb::CreateCopyFunctionInfo& /*info*/) {
     refuse_unsupported("a native function");
 }
 

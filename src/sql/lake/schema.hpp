@@ -16,7 +16,8 @@ public:
     using SchemaCatalogEntry::SchemaCatalogEntry;
 
     Entry LookupEntry(Transaction transaction, const duckdb::EntryLookupInfo& lookup) override;
-    duckdb::SimilarCatalogEntry GetSimilarEntry(Transaction transaction, const duckdb::EntryLookupInfo& lookup) override;
+    duckdb::SimilarCatalogEntry GetSimilarEntry(Transaction transaction,
+                                                const duckdb::EntryLookupInfo& lookup) override;
     void Scan(duckdb::ClientContext& context, duckdb::CatalogType wanted, const Visitor& visit) override;
 
     Entry CreateTable(Transaction transaction, duckdb::BoundCreateTableInfo& info) override;
@@ -26,7 +27,8 @@ public:
 
     // These are refused.
     void Scan(duckdb::CatalogType wanted, const Visitor& visit) override;
-    Entry CreateIndex(Transaction transaction, duckdb::CreateIndexInfo& info, duckdb::TableCatalogEntry& table) override;
+    Entry CreateIndex(Transaction transaction, duckdb::CreateIndexInfo& info,
+                      duckdb::TableCatalogEntry& table) override;
     Entry CreateSequence(Transaction transaction, duckdb::CreateSequenceInfo& info) override;
     Entry CreateTableFunction(Transaction transaction, duckdb::CreateTableFunctionInfo& info) override;
     Entry CreateCopyFunction(Transaction transaction, duckdb::CreateCopyFunctionInfo& info) override;

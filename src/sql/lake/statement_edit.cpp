@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "table/primary_key.hpp"

@@ -96,7 +96,8 @@ duckdb::CatalogEntry& LakeTransaction::bound_entry(duckdb::SchemaCatalogEntry& p
     return entry(parent, used);
 }
 
-duckdb::CatalogEntry& LakeTransaction::listed_entry(duckdb::SchemaCatalogEntry& parent, const CatalogObjectPtr& object) {
+duckdb::CatalogEntry& LakeTransaction::listed_entry(duckdb::SchemaCatalogEntry& parent,
+                                                    const CatalogObjectPtr& object) {
     const std::scoped_lock lock(mutex_);
     ObjectUse used{object};
     attempt([&] { used = use(object); });

@@ -14,6 +14,8 @@ struct StatementNotes final : duckdb::ClientContextState {
 
     // The INSERT replaces the table's rows.
     bool overwrites = false;
+    // The TBLPROPERTIES of the CREATE TABLE.
+    std::map<std::string, std::string> properties;
     // Why the commit failed. DuckDB keeps only the text.
     std::exception_ptr commit_error;
 };

@@ -50,8 +50,9 @@ Schema checkpoint_schema() {
                                      {"deletionVector", vector}})},
         {"domainMetadata", LogicalType::STRUCT({{"domain", text}, {"configuration", text}, {"removed", flag}})},
         {"txn", LogicalType::STRUCT({{"appId", text}, {"version", int64}})},
-        {"remove", LogicalType::STRUCT(
-                       {{"path", text}, {"deletionTimestamp", int64}, {"dataChange", flag}, {"deletionVector", vector}})},
+        {"remove",
+         LogicalType::STRUCT(
+             {{"path", text}, {"deletionTimestamp", int64}, {"dataChange", flag}, {"deletionVector", vector}})},
     };
 }
 

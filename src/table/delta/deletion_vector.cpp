@@ -19,7 +19,8 @@ constexpr size_t kWordBytes = 4;
 constexpr size_t kEncodedUuidLength = 20;
 // Little-endian: the magic number 1681511377, a count of one 32-bit bucket, and that bucket's key, zero.
 constexpr std::string_view kOneBucket{"\xD1\xD3\x39\x64\1\0\0\0\0\0\0\0\0\0\0\0", 16};
-constexpr std::string_view kZ85 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+constexpr std::string_view kZ85 =
+    "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 
 std::string big_endian(uint32_t word) {
     const uint32_t swapped = __builtin_bswap32(word);
@@ -27,7 +28,9 @@ std::string big_endian(uint32_t word) {
     return {bytes.begin(), bytes.end()};
 }
 
-uint32_t checksum(std::string_view bytes) { return crc32_z(0, duckdb::const_data_ptr_cast(bytes.data()), bytes.size()); }
+uint32_t checksum(std::string_view bytes) {
+    return crc32_z(0, duckdb::const_data_ptr_cast(bytes.data()), bytes.size());
+}
 
 std::string encode_z85(const std::array<uint8_t, 16>& bytes) {
     std::string text;
@@ -56,8 +59,9 @@ std::string decode_path(std::string_view encoded) {
     const auto folder = encoded.substr(0, encoded.size() - kEncodedUuidLength);
     const auto uuid = decode_z85(encoded.substr(folder.size()));
     if (uuid.empty()) return {};
-    return fmt::format("{}{}deletion_vector_{}.bin", folder, folder.empty() ? "" : "/",
-                       duckdb::BaseUUID::ToString(duckdb::BaseUUID::FromBlob(duckdb::const_data_ptr_cast(uuid.data()))));
+    return fmt::format(
+        "{}{}deletion_vector_{}.bin", folder, folder.empty() ? "" : "/",
+        duckdb::BaseUUID::ToString(duckdb::BaseUUID::FromBlob(duckdb::const_data_ptr_cast(uuid.data()))));
 }
 
 RowBitmap decode_bitmap(std::string_view bytes, const VectorRef& vector, const std::string& path) {

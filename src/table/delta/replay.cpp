@@ -126,7 +126,8 @@ std::shared_ptr<const Header> Replay::next_header(const Snapshot& before, const 
     auto header = decode_header(host_, location_, commit.protocol ? *commit.protocol : before.header->protocol,
                                 commit.metadata ? *commit.metadata : before.header->metadata);
     header.applications = commit.applications;
-    if (before.header) header.applications.insert(before.header->applications.begin(), before.header->applications.end());
+    if (before.header)
+        header.applications.insert(before.header->applications.begin(), before.header->applications.end());
     return std::make_shared<Header>(std::move(header));
 }
 

@@ -92,7 +92,8 @@ Value decode_bound(const Json& bound, const duckdb::LogicalType& type) {
         constexpr double kExactBelow = 1e14;
         const auto number = bound.get<double>();
         const bool is_decimal = type.id() == LogicalTypeId::DECIMAL;
-        if (is_decimal && std::abs(number) * std::pow(10, duckdb::DecimalType::GetScale(type)) >= kExactBelow) return Value();
+        if (is_decimal && std::abs(number) * std::pow(10, duckdb::DecimalType::GetScale(type)) >= kExactBelow)
+            return Value();
         text = Value::DOUBLE(number);
     }
     return text.DefaultTryCastAs(type) ? text : Value();
