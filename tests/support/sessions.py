@@ -28,6 +28,8 @@ def records(connection, sql):
 
 def read_with_deltalake(folder):
     query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(folder))
+    # With several partitions, deltalake 1.5 can apply a deletion vector to the wrong rows.
+    query.execute("SET datafusion.execution.target_partitions = 1").read_all()
     table = pyarrow.table(query.execute("SELECT * FROM t").read_all())
     with connect_duckdb() as oracle:
         return oracle.from_arrow(table).fetchall()
