@@ -4,12 +4,13 @@ import os
 import threading
 import weakref
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from typing import Self
 
 import _upwell
 
 from upwell.cursor import Cursor, Parameters
-from upwell.errors import InterfaceError, NotSupportedError, ProgrammingError
+from upwell.errors import InterfaceError, ProgrammingError
 
 
 def connect(lake: str | os.PathLike[str]) -> Connection:
@@ -18,7 +19,7 @@ def connect(lake: str | os.PathLike[str]) -> Connection:
 
 
 class Connection:
-    """A session on a lake. Each statement commits by itself. Threads that share a connection take turns."""
+    """A session on a lake. Until begin(), each statement commits by itself. Threads that share it take turns."""
 
     def __init__(self, lake: str | os.PathLike[str]) -> None:
         self._session: _upwell.Session | None = _upwell.open_session(os.fspath(lake))
@@ -56,16 +57,19 @@ class Connection:
         """Cancels the statement that another thread is running, which then raises OperationalError."""
         self._open_session().cancel()
 
+    def begin(self) -> None:
+        self.execute("BEGIN")
+
     def commit(self) -> None:
-        """Does nothing more than check that the connection is open: every statement has committed."""
-        self._open_session()
+        """Does nothing outside a transaction, where each statement has already committed."""
+        self._end_transaction("COMMIT")
 
     def rollback(self) -> None:
-        self._open_session()
-        raise NotSupportedError("cannot roll back: each statement commits by itself")
+        """Does nothing outside a transaction, where each statement has already committed."""
+        self._end_transaction("ROLLBACK")
 
     def close(self) -> None:
-        """Waits for a running statement, then closes the connection and its cursors."""
+        """Waits for a running statement, then closes the connection and its cursors. A transaction is rolled back."""
         with self._lock:
             for cursor in self._cursors:
                 cursor.close()
@@ -74,8 +78,16 @@ class Connection:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, raised: type[BaseException] | None, *details: object) -> None:
+        """Commits an open transaction unless the block raised, and closes."""
+        with closing(self):
+            if raised is None and self._session is not None:
+                self.commit()
+
+    def _end_transaction(self, statement: str) -> None:
+        with self._lock:
+            if self._open_session().in_transaction:
+                self.execute(statement)
 
     def _open_session(self) -> _upwell.Session:
         session = self._session

@@ -50,7 +50,7 @@ class Cursor:
         return self
 
     def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> Self:
-        """Runs and commits the statement once for each set. Connection.register loads many rows much faster."""
+        """Runs the statement once for each set. Connection.register loads many rows much faster."""
         self._forget_result()
         counts = [self.execute(sql, parameters).rowcount for parameters in parameter_sets]
         self._forget_result()

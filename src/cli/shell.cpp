@@ -61,6 +61,9 @@ void Shell::run_script(std::istream& script) {
     }
     if (script.bad()) fail(duckdb::ExceptionType::IO, "cannot read the script: {}", std::strerror(errno));
     run_pending();
+    if (!session_.connection().IsAutoCommit()) {
+        fail(duckdb::ExceptionType::TRANSACTION, "the script ends without COMMIT, so its transaction is rolled back");
+    }
 }
 
 void Shell::interact() {
@@ -69,7 +72,7 @@ void Shell::interact() {
     LineEditor editor;
     std::string pending;
     for (;;) {
-        const auto line = editor.read(pending.empty() ? "upwell> " : "   ...> ");
+        const auto line = editor.read(pending.empty() ? prompt() : "   ...> ");
         if (!line) {
             std::cerr << '\n';
             if (!InterruptCatcher::take()) return;
@@ -89,6 +92,8 @@ void Shell::interact() {
         pending.clear();
     }
 }
+
+std::string Shell::prompt() const { return session_.connection().IsAutoCommit() ? "upwell> " : "upwell*> "; }
 
 void Shell::run(const std::string& statement, TableFit fit) {
     duckdb::unique_ptr<duckdb::MaterializedQueryResult> result;

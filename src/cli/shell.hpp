@@ -19,6 +19,7 @@ public:
     void interact();
 
 private:
+    std::string prompt() const;
     void run(const std::string& statement, TableFit fit);
     void run_timed(const std::string& statements);
 

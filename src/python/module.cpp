@@ -120,7 +120,8 @@ NB_MODULE(_upwell, module) {
         .def("__arrow_c_stream__", &Result::arrow_stream, nb::arg("requested_schema") = nb::none());
 
     nb::class_<Session>(module, "Session")
-        .def("execute", execute)
+        .def_prop_ro("in_transaction", [](Session& session) { return !session.connection().IsAutoCommit(); })
+        .def("execute", execute, nb::keep_alive<0, 1>())
         .def("cancel", &Session::cancel, nb::call_guard<nb::gil_scoped_release>())
         .def("register", [](Session& session, const std::string& name, nb::object table) {
             create_arrow_view(session.connection(), name, std::move(table));

@@ -134,6 +134,11 @@ def test_bad_arguments_make_no_lake(sql, tmp_path, arguments, cause):
     assert not (tmp_path / "lake").exists()
 
 
+def test_a_script_must_end_its_transaction(sql):
+    assert "without COMMIT" in sql("-c", "CREATE TABLE t (n INT); BEGIN; INSERT INTO t VALUES (1)", status=1)
+    assert sql("--format", "csv", "-c", "FROM t") == "n\n"
+
+
 def test_a_failed_write_is_an_error(tmp_path):
     with Path("/dev/full").open("w") as full:
         command = ["upwell", "sql", tmp_path / "lake", "-c", "SELECT 1"]

@@ -103,6 +103,12 @@ def test_a_long_table_fits_the_screen(shell):
     assert printed.count("\n") < 60
 
 
+def test_the_prompt_shows_a_transaction(shell):
+    shell.sendline("BEGIN;")
+    shell.expect_exact("upwell*> ")
+    answer(shell, "ROLLBACK;")
+
+
 def test_help_and_exit(shell):
     shell.sendline("help")
     shell.expect("Ctrl-D")

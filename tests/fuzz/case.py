@@ -43,7 +43,7 @@ class Case:
         """The statements that create the tables and macros which the views name."""
         wanted = {change.table for step in self.steps for change in step.changes}
         wanted |= {word for view in self.views for word in re.findall(r"\w+", view.sql)}
-        statements = {table.relation.sql: table.create for table in self.tables} | MACROS
+        statements = {table.name: table.create for table in self.tables} | MACROS
         return [statement for name, statement in statements.items() if name in wanted]
 
 

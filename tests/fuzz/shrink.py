@@ -51,7 +51,7 @@ def simpler_queries(case, failure):
 
 def fewer_changes(case, failure):
     for table in case.tables:
-        name = table.relation.sql
+        name = table.name
         steps = tuple(replace(step, changes=tuple(c for c in step.changes if c.table != name)) for step in case.steps)
         if steps != case.steps:
             yield replace(case, steps=steps)

@@ -1,10 +1,15 @@
 """Random tables, and the statements that change them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from fuzz.relations import Relation
 from fuzz.values import KIND_WEIGHTS, LITERALS, NON_FINITE, Column, Kind, joined
+
+# A small file is rewritten at each change. Filler rows, which no view or change selects, make one large enough to get
+# deletion vectors and to lie beside other files.
+FILLER_ROWS = 2100
+NOT_FILLER = "coalesce(a, 0) < 1000"
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Table:
+    name: str
     relation: Relation
     create: str
 
@@ -34,6 +40,7 @@ class TableWriter:
         self.key = [Column("id", Kind.INT)] if random.random() < 0.3 else []
         self.null_share = random.choice([0, 0.15, 0.15, 0.35])
         self.non_finite = NON_FINITE if random.random() < 0.1 else []
+        self.has_filler = random.random() < 0.15
         self._ids = count()
         self._last_row = None
 
@@ -41,10 +48,17 @@ class TableWriter:
         integer = self.random.choice(["INT", "INT", "BIGINT"])
         declared = [f"{name} {integer if kind == Kind.INT else kind.value}" for name, kind in self.columns]
         declared += ["id INT PRIMARY KEY"] * len(self.key)
-        return Table(Relation(self.name, self.columns + self.key), f"CREATE TABLE {self.name} ({', '.join(declared)})")
+        rows = f"FROM {self.name} WHERE {NOT_FILLER}" if self.has_filler else self.name
+        create = f"CREATE TABLE {self.name} ({', '.join(declared)})"
+        return Table(self.name, Relation(rows, self.columns + self.key), create)
 
     def load(self):
-        return [self._insert(self.random.randint(4, 10))] if self.random.random() < 0.95 else []
+        insert = self._insert(self.random.randint(4, 10))
+        if self.has_filler:
+            values = ["i", *(self._value(column.kind) for column in self.columns[1:]), *["i"] * len(self.key)]
+            filler = f"SELECT {', '.join(values)} FROM range(1000, {1000 + FILLER_ROWS}) r(i)"
+            return [replace(insert, text=f"INSERT INTO {self.name} {filler} UNION ALL VALUES ")]
+        return [insert] if self.random.random() < 0.95 else []
 
     def changes(self):
         makers = {
@@ -75,8 +89,10 @@ class TableWriter:
         operator = self.random.choice(["IS NOT DISTINCT FROM"] * 4 + ["<", ">"])
         return f"{name} {operator} {self._value(kind)}"
 
-    def _statement(self, text):
-        return Change(self.name, text)
+    def _statement(self, text, *conditions):
+        if conditions and self.has_filler:
+            conditions += (NOT_FILLER,)
+        return Change(self.name, f"{text} WHERE {' AND '.join(conditions)}" if conditions else text)
 
     def _insert(self, row_count):
         return Change(self.name, f"INSERT INTO {self.name} VALUES ", tuple(self._row() for _ in range(row_count)))
@@ -85,20 +101,18 @@ class TableWriter:
         return [self._insert(self.random.randint(1, 3))]
 
     def _delete(self):
-        extreme = f"a = (SELECT {self.random.choice(['min', 'max'])}(a) FROM {self.name})"
+        extreme = f"a = (SELECT {self.random.choice(['min', 'max'])}(a) FROM {self.name} WHERE {NOT_FILLER})"
         condition = extreme if self.random.random() < 0.25 else self._condition()
-        return [self._statement(f"DELETE FROM {self.name} WHERE {condition}")]
+        return [self._statement(f"DELETE FROM {self.name}", condition)]
 
     def _update(self):
         name, kind = self.random.choice(self.columns)
         value = f"({name} + 1) % 4" if kind == Kind.INT and self.random.random() < 0.4 else self._value(kind)
-        return [self._statement(f"UPDATE {self.name} SET {name} = {value} WHERE {self._condition()}")]
+        return [self._statement(f"UPDATE {self.name} SET {name} = {value}", self._condition())]
 
     def _change_twice(self):
         second = self.random.choice(["a - 1", "a - 2"])
-        return [
-            self._statement(f"UPDATE {self.name} SET a = {value} WHERE a IS NOT NULL") for value in ("a + 1", second)
-        ]
+        return [self._statement(f"UPDATE {self.name} SET a = {value}", "a IS NOT NULL") for value in ("a + 1", second)]
 
     def _insert_then_delete(self):
         insert = self._insert(2)
@@ -116,7 +130,9 @@ class TableWriter:
         ]
 
     def _empty(self):
-        return [self._statement(f"{self.random.choice(['DELETE FROM', 'TRUNCATE'])} {self.name}")]
+        if self.random.random() < 0.5:
+            return [self._statement(f"TRUNCATE {self.name}")]
+        return [self._statement(f"DELETE FROM {self.name}", "true")]
 
     def _replace_all(self):
         return [*self._empty(), self._insert(self.random.randint(3, 8))]

@@ -124,10 +124,30 @@ def test_closing(tmp_path):
 
 def test_statements_commit_by_themselves(lake, tmp_path):
     lake.execute("CREATE TABLE t AS SELECT 1 AS n")
-    with pytest.raises(upwell.NotSupportedError, match="commits by itself"):
-        lake.rollback()
+    lake.rollback()
     with upwell.connect(tmp_path / "lake") as other:
         assert other.execute("FROM t").fetchall() == [(1,)]
+
+
+def test_transactions(lake, tmp_path):
+    lake.execute("CREATE TABLE t (n INT)")
+    with upwell.connect(tmp_path / "lake") as other:
+        for n, end in enumerate((other.rollback, other.commit)):
+            other.begin()
+            other.executemany("INSERT INTO t VALUES (?)", [[n], [n]])
+            assert lake.execute("FROM t").fetchall() == []
+            end()
+    assert lake.execute("FROM t").fetchall() == [(1,), (1,)]
+
+
+def test_a_with_block_commits_unless_it_raises(lake, tmp_path):
+    lake.execute("CREATE TABLE t (n INT)")
+    with pytest.raises(KeyError), upwell.connect(tmp_path / "lake") as other:
+        other.execute("BEGIN; INSERT INTO t VALUES (1)")
+        raise KeyError
+    with upwell.connect(tmp_path / "lake") as other:
+        other.execute("BEGIN; INSERT INTO t VALUES (2)")
+    assert lake.execute("FROM t").fetchall() == [(2,)]
 
 
 def test_a_lake_cannot_be_a_file(tmp_path):
