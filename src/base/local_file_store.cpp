@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <future>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -64,7 +66,7 @@ public:
         }
     }
 
-    // Only a hint, so that the files of one commit travel to the disk together and share a journal entry.
+    // Only a hint, so that the files of one commit are on their way to the disk before it waits for any.
     void start_sync() const { sync_file_range(number_, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
     void sync() const {
@@ -84,6 +86,22 @@ void sync_path(const std::string& path) {
     const Descriptor file(path, O_RDONLY);
     if (!file.is_open()) fail_to("open", path);
     file.sync();
+}
+
+// Each sync waits for the disk, so they wait at the same time.
+void sync_together(const std::vector<std::string>& paths) {
+    constexpr size_t kMaxThreads = 8;
+    std::atomic<size_t> next = 0;
+    const auto sync_some = [&] {
+        for (size_t index = next++; index < paths.size(); index = next++) sync_path(paths[index]);
+    };
+    std::vector<std::future<void>> helpers;
+    while (helpers.size() + 1 < std::min(paths.size(), kMaxThreads)) {
+        // If no thread can be had, this one does the work.
+        helpers.push_back(std::async(std::launch::async | std::launch::deferred, sync_some));
+    }
+    sync_some();
+    for (auto& helper : helpers) helper.get();
 }
 
 void make_folder(const std::string& folder) {
@@ -174,13 +192,9 @@ public:
         const auto staged = staging_path(path);
         try {
             write(staged, content);
-            sync_path(staged);
-            std::set<std::string> folders;
-            for (const auto& file : after) {
-                sync_path(file);
-                folders.insert(folder_of(file));
-            }
-            for (const auto& folder : folders) sync_path(folder);
+            std::set<std::string> paths{staged};
+            for (const auto& file : after) paths.insert({file, folder_of(file)});
+            sync_together({paths.begin(), paths.end()});
             if (!rename_if_absent(staged, path)) {
                 unlink(staged.c_str());
                 return false;
