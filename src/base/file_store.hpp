@@ -28,6 +28,7 @@ public:
     virtual std::optional<std::string> read(const std::string& path) = 0;
     // Shorter than asked if the file ends first.
     virtual std::string read_range(const std::string& path, uint64_t offset, uint64_t bytes) = 0;
+    virtual bool exists(const std::string& path) = 0;
     // The names in a folder, sorted. An absent folder is empty.
     virtual std::vector<std::string> list(const std::string& folder) = 0;
 

@@ -174,6 +174,12 @@ public:
         return file.read(offset, std::min(bytes, file.size()));
     }
 
+    bool exists(const std::string& path) override {
+        if (access(path.c_str(), F_OK) == 0) return true;
+        if (errno != ENOENT) fail_to("look for", path);
+        return false;
+    }
+
     std::vector<std::string> list(const std::string& folder) override {
         std::vector<std::string> names;
         std::error_code error;

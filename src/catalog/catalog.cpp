@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/tasks.hpp"
 #include "base/text.hpp"
 #include "catalog/catalog_log.hpp"
 
@@ -125,8 +126,19 @@ struct Catalog::State {
             const auto base = log.latest();
             const auto decided = decide(*base);
             if (!decided) return false;
-            if (log.append(*base, *decided)) return true;
+            if (!log.append(*base, *decided)) continue;
+            attempt([&] { forget_unnamed_tables(); });
+            return true;
         }
+    }
+
+    void forget_unnamed_tables() {
+        const auto names = log.latest();
+        std::set<std::string_view> named;
+        for (const auto& [key, object] : names->objects) named.insert(object->folder);
+        const std::scoped_lock lock(mutex);
+        std::erase_if(tables,
+                      [&](const auto& entry) { return entry.second.use_count() == 1 && !named.contains(entry.first); });
     }
 
     Host host;

@@ -15,6 +15,7 @@ constexpr auto kHandlers = std::to_array<Handler>({
     {"CREATE TABLE", create_table},
     {"CREATE OR REPLACE TABLE", create_table},
     {"INSERT OVERWRITE", insert_overwrite},
+    {"COPY", copy},
     {"DROP TABLE", drop_relation},
     {"DROP VIEW", drop_relation},
     {"DROP MATERIALIZED VIEW", drop_relation},

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/tasks.hpp"
 #include "sql/dialect.hpp"
+#include "sql/lake/database.hpp"
 #include "sql/lake/transaction.hpp"
 #include "sql/statement.hpp"
 
@@ -44,7 +45,10 @@ struct Session::State {
         StatementNotes::of(*connection->context) = {};
         Statement statement{*engine, *connection, activity, parameters, TokenCursor(sql)};
         auto result = run_statement(statement);
-        if (result->statement_type == duckdb::StatementType::SET_STATEMENT) remember_setting(sql, parameters);
+        if (result->statement_type == duckdb::StatementType::SET_STATEMENT) {
+            settle_search_path(*connection->context);
+            remember_setting(sql, parameters);
+        }
         return result;
     }
 

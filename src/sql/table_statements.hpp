@@ -7,6 +7,7 @@ namespace upwell {
 
 Result create_table(Statement& statement);
 Result insert_overwrite(Statement& statement);
+Result copy(Statement& statement);
 // Reads nothing but the catalog, so that a damaged table can be dropped.
 Result drop_relation(Statement& statement);
 Result describe_detail(Statement& statement);

@@ -94,6 +94,8 @@ void open(Plan& plan) {
         plan.part_starts.push_back(plan.part_starts.back() + group.num_rows);
     }
     if (plan.part_starts.back() != plan.file.rows()) fail_damaged(file.location(), "the log counts other rows");
+    // DuckDB's writer gives no bounds where there is a NaN. Others give those of the remaining numbers.
+    plan.parquet->parquet_options.can_have_nan = !plan.parquet->GetFileMetadata()->created_by.starts_with("DuckDB");
     file.keep_footer(plan.parquet->metadata);
 }
 

@@ -47,7 +47,7 @@ SnapshotPtr Table::at(int64_t version) {
     {
         const std::scoped_lock lock(mutex_);
         if (const auto found = recent_.find(version); found != recent_.end()) return found->second.snapshot;
-        if (latest_->version == version) return latest_;
+        if (latest_ && latest_->version == version) return latest_;
     }
     auto snapshot = read_checkpoint(log_.list(), version);
     while (version_after(snapshot) <= version) {
@@ -89,6 +89,7 @@ SnapshotPtr Table::append(SnapshotPtr base, const delta::Commit& commit, const d
             auto step = replay_.apply(base, version, commit, path, files);
             is_durable = host_.store->put_if_absent(path, text, new_paths);
             if (!is_durable) continue;
+            confirm_predecessor(version);
             entries.push_back({std::move(step), text.size()});
         }
         base = entries.back().step.snapshot;
@@ -100,9 +101,21 @@ SnapshotPtr Table::append(SnapshotPtr base, const delta::Commit& commit, const d
     return base;
 }
 
+void Table::confirm_predecessor(int64_t version) {
+    auto& store = *host_.store;
+    if (version == 0 || store.exists(log_.entry_path(version - 1)) || store.exists(log_.checkpoint_path(version - 1))) {
+        return;
+    }
+    store.remove(log_.entry_path(version));
+    const std::scoped_lock lock(mutex_);
+    forget();
+    raise_fault(Fault::Conflict, fmt::format("version {} of the table {} has been removed from its log", version - 1,
+                                             quote_value(location_)));
+}
+
 void Table::checkpoint_if_due(duckdb::ClientContext& context) {
     std::unique_lock lock(mutex_);
-    if (bytes_since_checkpoint_ < bytes_between_checkpoints(*latest_)) return;
+    if (!latest_ || bytes_since_checkpoint_ < bytes_between_checkpoints(*latest_)) return;
     bytes_since_checkpoint_ = 0;
     const auto snapshot = latest_;
     lock.unlock();
@@ -145,10 +158,15 @@ void Table::load() {
         }
     } catch (...) {
         // The next call must not take a part of the log for all of it.
-        latest_.reset();
-        recent_.clear();
+        forget();
         throw;
     }
+}
+
+void Table::forget() {
+    latest_.reset();
+    recent_.clear();
+    bytes_since_checkpoint_ = 0;
 }
 
 void Table::catch_up() {

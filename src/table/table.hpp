@@ -31,6 +31,8 @@ private:
     // Appends the commit after `base`, which is null for the first, and after later commits that do not conflict.
     SnapshotPtr append(SnapshotPtr base, const delta::Commit& commit, const delta::KnownFiles& files,
                        const std::vector<std::string>& new_paths);
+    // An entry may be free because old ones were removed, and no reader would find a commit there.
+    void confirm_predecessor(int64_t version);
     void checkpoint_if_due(duckdb::ClientContext& context);
 
     struct Entry {
@@ -46,6 +48,7 @@ private:
 
     // These need the mutex.
     void load();
+    void forget();
     void catch_up();
     void install(Entry entry);
 

@@ -27,6 +27,7 @@ public:
     std::string read_range(const std::string& path, uint64_t offset, uint64_t bytes) override {
         return next().read_range(path, offset, bytes);
     }
+    bool exists(const std::string& path) override { return next().exists(path); }
     std::vector<std::string> list(const std::string& folder) override { return next().list(folder); }
     std::unique_ptr<FileWriter> create(const std::string& path) override {
         auto writer = next().create(path);

@@ -113,6 +113,17 @@ TEST_F(TableLogTest, ACheckpointStandsForTheEntriesBeforeIt) {
     EXPECT_EQ(net(cold->changes(*first, *read)), difference(*first, *read));
 }
 
+TEST_F(TableLogTest, DoesNotCommitIntoARemovedPartOfTheLog) {
+    const auto stale = reopen();
+    TableWrite write(context(), stale, stale->latest());
+    append(write.rows(), Numbers{1});
+    const int64_t checkpoint = fill_log();
+    for (int64_t version = 0; version < checkpoint; ++version) std::filesystem::remove(entry(version));
+    EXPECT_TRUE(mentions(error_of([&] { write.commit("TEST"); }), "has been removed from its log"));
+    EXPECT_FALSE(std::filesystem::exists(entry(1)));
+    EXPECT_EQ(stale->latest()->version, checkpoint);
+}
+
 TEST_F(TableLogTest, NamesALogEntryThatIsMissingOrDamaged) {
     insert({1});
     insert({2});

@@ -39,8 +39,7 @@ duckdb::unique_ptr<duckdb::Catalog> attach(duckdb::optional_ptr<duckdb::StorageE
 
 struct ConnectionDefaults final : duckdb::ExtensionCallback {
     void OnConnectionOpened(duckdb::ClientContext& context) override {
-        duckdb::ClientData::Get(context).catalog_search_path->Set(
-            duckdb::CatalogSearchEntry(kLakeDatabase, kDefaultSchema), duckdb::CatalogSetPathType::SET_DIRECTLY);
+        settle_search_path(context);
         // Measured for Activity::progress, and never printed.
         context.config.enable_progress_bar = true;
         context.config.print_progress_bar = false;
@@ -51,6 +50,17 @@ struct ConnectionDefaults final : duckdb::ExtensionCallback {
 
 std::string canonical_schema(const std::string& schema) {
     return duckdb::StringUtil::CIEquals(schema, DEFAULT_SCHEMA) ? kDefaultSchema : schema;
+}
+
+void settle_search_path(duckdb::ClientContext& context) {
+    auto& path = *duckdb::ClientData::Get(context).catalog_search_path;
+    auto entries = path.GetSetPaths();
+    if (entries.empty()) entries.emplace_back(kLakeDatabase, kDefaultSchema);
+    for (auto& entry : entries) {
+        if (entry.catalog.empty()) entry.catalog = kLakeDatabase;
+        if (duckdb::StringUtil::CIEquals(entry.catalog, kLakeDatabase)) entry.schema = canonical_schema(entry.schema);
+    }
+    path.Set(std::move(entries), duckdb::CatalogSetPathType::SET_DIRECTLY);
 }
 
 void LakeDatabase::configure(duckdb::DBConfig& config, Host host, std::string location) {
@@ -102,8 +112,8 @@ void LakeDatabase::DropSchema(duckdb::ClientContext& context, duckdb::DropInfo& 
     const auto schema = canonical_schema(info.name);
     names_.drop_schema(schema, if_missing(info), dependents(info));
     auto& path = *duckdb::ClientData::Get(context).catalog_search_path;
-    if (duckdb::StringUtil::CIEquals(path.GetDefault().schema, schema))
-        ConnectionDefaults().OnConnectionOpened(context);
+    if (duckdb::StringUtil::CIEquals(path.GetDefault().schema, schema)) path.Reset();
+    settle_search_path(context);
 }
 
 duckdb::optional_ptr<duckdb::SchemaCatalogEntry> LakeDatabase::LookupSchema(duckdb::CatalogTransaction transaction,

@@ -71,5 +71,7 @@ private:
 
 // DuckDB looks in a schema called `main` wherever none is given, so that is a second name of the default schema.
 std::string canonical_schema(const std::string& schema);
+// Spells the connection's search path with first names only. An empty one becomes the default schema.
+void settle_search_path(duckdb::ClientContext& context);
 
 }  // namespace upwell

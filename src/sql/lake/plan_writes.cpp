@@ -9,6 +9,7 @@
 #include <duckdb/planner/operator/logical_update.hpp>
 
 #include "base/error.hpp"
+#include "sql/lake/csv_dates.hpp"
 #include "sql/lake/database.hpp"
 #include "sql/lake/definitions.hpp"
 #include "sql/lake/entries.hpp"
@@ -124,9 +125,9 @@ PhysicalOperator& LakeDatabase::PlanCreateTableAs(ClientContext& context, Physic
     const auto definition = to_definition(info, StatementNotes::of(context).properties);
     Expressions casts;
     for (idx_t column = 0; column < definition.schema.size(); ++column) {
-        casts.push_back(duckdb::BoundCastExpression::AddCastToType(
-            context, duckdb::make_uniq<duckdb::BoundReferenceExpression>(plan.types[column], column),
-            definition.schema[column].type));
+        const auto& stored = definition.schema[column];
+        auto value = duckdb::make_uniq<duckdb::BoundReferenceExpression>(stored.name, plan.types[column], column);
+        casts.push_back(duckdb::BoundCastExpression::AddCastToType(context, std::move(value), stored.type));
     }
     const auto open = [name, definition, mode](LakeTransaction& transaction) -> TableWrite& {
         return transaction.create(name, definition, mode, "CREATE TABLE AS SELECT");
@@ -138,6 +139,7 @@ PhysicalOperator& LakeDatabase::PlanCreateTableAs(ClientContext& context, Physic
 
 PhysicalOperator& LakeDatabase::PlanInsert(ClientContext& context, PhysicalPlanGenerator& planner,
                                            duckdb::LogicalInsert& op, duckdb::optional_ptr<PhysicalOperator> plan) {
+    if (StatementNotes::of(context).copies) refuse_guessed_dates(*plan);
     const bool overwrites = StatementNotes::of(context).overwrites;
     auto options = edit_of(op.table, overwrites ? "INSERT OVERWRITE" : "WRITE");
     options.may_repeat_keys = true;

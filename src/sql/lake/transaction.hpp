@@ -12,6 +12,8 @@ namespace upwell {
 struct StatementNotes final : duckdb::ClientContextState {
     static StatementNotes& of(duckdb::ClientContext& context);
 
+    // The INSERT is how DuckDB runs a COPY.
+    bool copies = false;
     // The INSERT replaces the table's rows.
     bool overwrites = false;
     // The TBLPROPERTIES of the CREATE TABLE.
