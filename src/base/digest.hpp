@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace upwell {
+
+// The same in every process and release. It guards against accidents, not attackers.
+uint64_t digest(std::string_view bytes, uint64_t seed = 0);
+
+}  // namespace upwell
