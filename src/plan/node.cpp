@@ -37,7 +37,8 @@ Fields computed_fields(const Exprs& exprs, const Fields& inputs) {
 Fields probe_fields(const Probe& probe, const Relation& relation) {
     if (probe.output == Probe::Output::Whether) return {{"found", LogicalType::BOOLEAN}};
     if (probe.output == Probe::Output::Location) return {{"location", LogicalType::BIGINT}};
-    return fields_of(relation, probe.columns);
+    const auto fields = fields_of(relation, probe.columns);
+    return probe.output == Probe::Output::Matches ? fields : concat(fields, {{"found", LogicalType::BOOLEAN}});
 }
 
 Fields added_fields(const Node& node, const Fields& inputs, const Fields& own) {
@@ -107,7 +108,9 @@ NodePtr make_node(Operator op, Nodes inputs, const Fields& own) {
         if (i < inputs_passed_on(*node)) node->fields = visible;
         node->open_loops.insert(input.open_loops.begin(), input.open_loops.end());
         node->follows_change |= input.follows_change && !node->is<Scan>();
+        node->scans |= input.scans && !(node->is<Probe>() && i == 1);
     }
+    node->scans |= node->is<Scan>();
     check_types(*node, visible);
     node->fields = concat(std::move(node->fields), added_fields(*node, visible, own));
     node->has_one_row = has_one_row(*node);

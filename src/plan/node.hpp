@@ -172,7 +172,7 @@ struct Changes {
 struct Probe {
     enum class Output : uint8_t {
         Matches,
-        // A row with no match comes once, with NULLs.
+        // A row with no match comes once, with NULLs. A last column tells whether there was one.
         MatchesOrNulls,
         // Appends only whether there is a match.
         Whether,
@@ -196,7 +196,7 @@ struct Probe {
     Expr order;
     // Rows that fail these are not in the index.
     Exprs only;
-    // Tested on the rows found. A probe that skips or limits has none.
+    // Tested on the rows found. An ordered probe that skips or limits has none.
     Exprs filter;
     Bound lower;
     Bound upper;
@@ -239,6 +239,8 @@ struct Node {
     std::set<idx_t> open_loops;
     // Whether an operator that only change plans hold gives rows to this one.
     bool follows_change = false;
+    // Whether a Scan does.
+    bool scans = false;
     bool has_one_row = false;
 
     template <class T>

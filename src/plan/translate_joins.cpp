@@ -53,7 +53,6 @@ Scope Translator::any_join(LogicalOperator& op) {
     auto left = translate(*op.children[0]);
     NodePtr outer_values;
     if (op.type == LOGICAL_DELIM_JOIN) {
-        scalars_.settle(left);
         const auto values = resolve(left, op.Cast<duckdb::LogicalComparisonJoin>().duplicate_eliminated_columns);
         outer_values = outer_values_.emplace_back(distinct(left.node, values));
     }

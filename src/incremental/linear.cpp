@@ -1,0 +1,28 @@
+// Filter, projection, UNION ALL, UNNEST and repetition.
+//
+//   change(f(R)) = f(change(R))
+//
+// State: none. Cost: the change. Each row is taken alone, so NULLs and duplicates need nothing.
+#include "base/error.hpp"
+#include "incremental/rules.hpp"
+
+namespace upwell {
+
+NodePtr linear_change(Rules& rules, const NodePtr& node) {
+    if (node->is<Union>()) return union_all(mapped(node->inputs, [&](const NodePtr& input) { return rules.change(input); }));
+    if (node->is<Filter>() || node->is<Expand>()) return carry_change(rules, node);
+    ensure(node->is<Project>() || node->is<Repeat>(), "an operator has no rule");
+    const auto change = rules.change(node->inputs[0]);
+    if (const auto* op = node->as<Project>()) return project(change, concat(op->values, {weight_of(change)}));
+    const auto weight = rules.functions().call("*", {weight_of(change), node->as<Repeat>()->count});
+    return project(change, concat(node->columns(), {named(weight, "weight")}));
+}
+
+NodePtr linear_append(const NodePtr& left, const Node& node, const Exprs& columns) {
+    if (const auto* op = node.as<Filter>()) return filter(left, substitute(op->conditions, columns));
+    auto op = node.op;
+    each_expr(op, [&](Expr& expr) { expr = substitute(expr, columns); });
+    return remake(node, std::move(op), {left});
+}
+
+}  // namespace upwell
