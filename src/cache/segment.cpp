@@ -1,0 +1,205 @@
+#include "cache/segment.hpp"
+
+#include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/function/create_sort_key.hpp>
+
+#include "base/error.hpp"
+#include "base/tasks.hpp"
+
+namespace upwell {
+namespace {
+
+using duckdb::DataChunk;
+using duckdb::idx_t;
+
+constexpr uint64_t kRowsPerBucket = 4;
+
+// The indexed rows of one stretch of a file.
+struct Batch {
+    std::span<const RowRef> rows;
+    DataChunk& keys;
+    // Null in a hashed index.
+    duckdb::Vector* order;
+};
+
+void each_batch(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, uint32_t file,
+                const IndexDefinition& definition, const std::function<void(const Batch&)>& consume) {
+    duckdb::ExpressionExecutor executor(context);
+    duckdb::vector<duckdb::LogicalType> types;
+    for (const auto& key : definition.keys) {
+        executor.AddExpression(*key);
+        types.push_back(key->return_type);
+    }
+    DataChunk keys;
+    if (!types.empty()) keys.Initialize(context, types);
+    std::optional<duckdb::ExpressionExecutor> only;
+    std::optional<duckdb::ExpressionExecutor> order;
+    if (definition.only) only.emplace(context, *definition.only);
+    if (definition.order) order.emplace(context, *definition.order);
+
+    RowReader reader(context, cache, files, definition.columns);
+    duckdb::SelectionVector passing(STANDARD_VECTOR_SIZE);
+    std::vector<RowRef> rows;
+    const auto count = files->files[file]->rows();
+    for (uint64_t first = 0; first < count; first += STANDARD_VECTOR_SIZE) {
+        if (context.IsInterrupted()) throw duckdb::InterruptException();
+        rows.resize(std::min<uint64_t>(STANDARD_VECTOR_SIZE, count - first));
+        for (uint32_t i = 0; i < rows.size(); i++) rows[i] = {file, static_cast<uint32_t>(first + i)};
+        auto& chunk = reader.read(rows);
+        if (const auto passed = only ? only->SelectExpression(chunk, passing) : rows.size(); passed < rows.size()) {
+            for (idx_t i = 0; i < passed; i++) rows[i] = rows[passing.get_index(i)];
+            rows.resize(passed);
+            chunk.Slice(passing, passed);
+        }
+        if (rows.empty()) continue;
+        keys.Reset();
+        if (!types.empty()) executor.Execute(chunk, keys);
+        keys.SetCardinality(rows.size());
+        if (!order) {
+            consume({rows, keys, nullptr});
+            continue;
+        }
+        duckdb::Vector bytes(duckdb::LogicalType::BLOB);
+        order->ExecuteExpression(chunk, bytes);
+        bytes.Flatten(rows.size());
+        consume({rows, keys, &bytes});
+    }
+}
+
+using ScanFile = std::function<void(uint32_t file, const std::function<void(const Batch&)>&)>;
+
+void add_hashed(duckdb::ClientContext& context, const std::vector<uint32_t>& starts, const ScanFile& scan, EntryContent& content) {
+    struct Hashed {
+        std::vector<uint32_t> hashes;
+        std::vector<uint32_t> entries;
+    };
+    constexpr unsigned kTagBits = Segment::kTagBits;
+    std::vector<Hashed> files(starts.size() - 1);
+    run_tasks(context, files.size(), [&](size_t file) {
+        auto& [hashes, entries] = files[file];
+        hashes.reserve(starts[file + 1] - starts[file]);
+        entries.reserve(hashes.capacity());
+        scan(file, [&](const Batch& batch) {
+            hashes.resize(hashes.size() + batch.rows.size());
+            hash_keys(batch.keys, hashes.data() + entries.size());
+            for (const auto row : batch.rows) {
+                entries.push_back((starts[file] + row.row) << kTagBits | static_cast<uint8_t>(hashes[entries.size()]));
+            }
+        });
+    });
+    uint64_t count = 0;
+    for (const auto& file : files) count += file.entries.size();
+    const auto buckets = count / kRowsPerBucket + 1;
+    content.bytes.reserve((count + buckets) * sizeof(uint32_t) + (content.layout.size() + 16) * sizeof(uint64_t));
+    const auto entries_offset = content.add_room(count * sizeof(uint32_t));
+    const auto ends_offset = content.add_room((buckets + 2) * sizeof(uint32_t));
+    content.layout.insert(content.layout.end(), {count, buckets, entries_offset, ends_offset, 0});
+
+    // A counting sort. `ends` runs one place ahead while it holds where each bucket's next entry goes.
+    auto* ends = content.at<uint32_t>(ends_offset);
+    auto* entries = content.at<uint32_t>(entries_offset);
+    for (auto& file : files) {
+        for (auto& hash : file.hashes) {
+            hash = Segment::bucket_of(hash, buckets);
+            ends[hash + 2]++;
+        }
+    }
+    for (uint64_t bucket = 1; bucket < buckets + 2; bucket++) ends[bucket] += ends[bucket - 1];
+    for (const auto& file : files) {
+        for (size_t i = 0; i < file.hashes.size(); i++) entries[ends[file.hashes[i] + 1]++] = file.entries[i];
+    }
+}
+
+void add_ordered(const std::vector<uint32_t>& starts, const ScanFile& scan, EntryContent& content) {
+    struct Item {
+        // The first bytes, as numbers that compare as they do.
+        std::array<uint64_t, 2> head{};
+        uint64_t offset = 0;
+        uint32_t size = 0;
+        uint32_t row = 0;
+    };
+    std::vector<Item> items;
+    std::string bytes;
+    for (uint32_t file = 0; file + 1 < starts.size(); file++) {
+        scan(file, [&](const Batch& batch) {
+            const auto prefixes = key_prefixes(batch.keys);
+            for (size_t i = 0; i < batch.rows.size(); i++) {
+                if (duckdb::FlatVector::IsNull(*batch.order, i)) continue;
+                const auto order = duckdb::FlatVector::GetData<duckdb::string_t>(*batch.order)[i];
+                Item item{.offset = bytes.size(), .row = starts[file] + batch.rows[i].row};
+                bytes.append(prefixes[i]).append(order.GetData(), order.GetSize());
+                item.size = bytes.size() - item.offset;
+                std::memcpy(item.head.data(), bytes.data() + item.offset, std::min<size_t>(item.size, sizeof item.head));
+                for (auto& word : item.head) word = __builtin_bswap64(word);
+                items.push_back(item);
+            }
+        });
+    }
+    const auto bytes_of = [&](const Item& item) { return std::string_view(bytes).substr(item.offset, item.size); };
+    std::ranges::sort(items, [&](const Item& a, const Item& b) {
+        if (a.head[0] != b.head[0]) return a.head[0] < b.head[0];
+        return a.head[1] != b.head[1] ? a.head[1] < b.head[1] : bytes_of(a) < bytes_of(b);
+    });
+    const auto entries_offset = content.add_room(items.size() * sizeof(uint32_t));
+    const auto ends_offset = content.add_room((items.size() + 1) * sizeof(uint64_t));
+    const auto bytes_offset = content.add_room(bytes.size());
+    content.layout.insert(content.layout.end(), {items.size(), 0, entries_offset, ends_offset, bytes_offset});
+    uint64_t end = 0;
+    for (size_t i = 0; i < items.size(); i++) {
+        content.at<uint32_t>(entries_offset)[i] = items[i].row;
+        std::memcpy(content.at<char>(bytes_offset + end), bytes.data() + items[i].offset, items[i].size);
+        content.at<uint64_t>(ends_offset)[i + 1] = end += items[i].size;
+    }
+}
+
+}  // namespace
+
+Segment::Segment(EntryPtr entry) : entry_(std::move(entry)) {
+    LayoutReader layout(*entry_);
+    for (auto files = layout.next(); files > 0; files--) {
+        file_ids_.push_back(layout.next());
+        starts_.push_back(layout.next());
+    }
+    for (auto* field : {&entries_, &buckets_, &entries_offset_, &ends_offset_, &bytes_offset_}) *field = layout.next();
+}
+
+EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, const IndexDefinition& definition) {
+    EntryContent content{.layout = {files->files.size()}};
+    std::vector<uint32_t> starts{0};
+    for (const auto& file : files->files) {
+        if (starts.back() + file->rows() > Segment::kMostHashedRows) {
+            fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "a data file of more than {} rows cannot be indexed", Segment::kMostHashedRows);
+        }
+        starts.push_back(starts.back() + file->rows());
+        content.layout.insert(content.layout.end(), {file->id(), starts.back()});
+    }
+    const ScanFile scan = [&](uint32_t file, const auto& consume) { each_batch(context, cache, files, file, definition, consume); };
+    if (definition.order) {
+        add_ordered(starts, scan, content);
+    } else {
+        add_hashed(context, starts, scan, content);
+    }
+    return content;
+}
+
+void hash_keys(DataChunk& keys, uint32_t* hashes) {
+    if (keys.ColumnCount() == 0) return void(std::fill_n(hashes, keys.size(), 0));
+    duckdb::Vector vector(duckdb::LogicalType::HASH);
+    keys.Hash(vector);
+    vector.Flatten(keys.size());
+    const auto* whole = duckdb::FlatVector::GetData<duckdb::hash_t>(vector);
+    for (idx_t i = 0; i < keys.size(); i++) hashes[i] = static_cast<uint32_t>(whole[i] ^ whole[i] >> 32);
+}
+
+std::vector<std::string> key_prefixes(DataChunk& keys) {
+    std::vector<std::string> prefixes(keys.size());
+    if (keys.ColumnCount() == 0) return prefixes;
+    duckdb::Vector vector(duckdb::LogicalType::BLOB);
+    const duckdb::OrderModifiers ascending(duckdb::OrderType::ASCENDING, duckdb::OrderByNullType::NULLS_LAST);
+    duckdb::CreateSortKeyHelpers::CreateSortKey(keys, duckdb::vector<duckdb::OrderModifiers>(keys.ColumnCount(), ascending), vector);
+    vector.Flatten(keys.size());
+    for (idx_t i = 0; i < keys.size(); i++) prefixes[i] = duckdb::FlatVector::GetData<duckdb::string_t>(vector)[i].GetString();
+    return prefixes;
+}
+
+}  // namespace upwell

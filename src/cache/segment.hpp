@@ -1,0 +1,58 @@
+// An index over the rows of some files, numbered one after another. Private to this folder.
+#pragma once
+
+#include "cache/entry.hpp"
+#include "cache/index.hpp"
+
+namespace upwell {
+
+class Segment {
+public:
+    // A hashed entry is a row's number above some bits of its key's hash.
+    static constexpr unsigned kTagBits = 8;
+    static constexpr uint64_t kMostHashedRows = uint64_t{1} << (32 - kTagBits);
+    // Sorting needs the keys in memory.
+    static constexpr uint64_t kMostOrderedRows = uint64_t{1} << 21;
+
+    explicit Segment(EntryPtr entry);
+
+    const Entry& entry() const { return *entry_; }
+    const std::vector<uint64_t>& file_ids() const { return file_ids_; }
+    // The number of each file's first row, and then the count of all rows.
+    const std::vector<uint32_t>& starts() const { return starts_; }
+
+    // Of a hashed segment: entries are grouped by bucket.
+    static uint32_t bucket_of(uint32_t hash, uint64_t buckets) { return (hash >> kTagBits) * buckets >> (32 - kTagBits); }
+    uint32_t bucket_of(uint32_t hash) const { return bucket_of(hash, buckets_); }
+    void prefetch_bucket(uint32_t bucket) const { entry_->prefetch(ends_offset_ + bucket * sizeof(uint32_t)); }
+    const uint32_t* bucket_bounds(uint32_t bucket) const { return entry_->read<uint32_t>(ends_offset_ + bucket * sizeof(uint32_t), 2); }
+    void prefetch_entry(uint64_t at) const { entry_->prefetch(entries_offset_ + at * sizeof(uint32_t)); }
+
+    // Of an ordered segment: entries are row numbers, in the order of their bytes.
+    std::string_view bytes_at(uint64_t at) const {
+        const auto* bounds = entry_->read<uint64_t>(ends_offset_ + at * sizeof(uint64_t), 2);
+        return {entry_->read<char>(bytes_offset_ + bounds[0], bounds[1] - bounds[0]), bounds[1] - bounds[0]};
+    }
+
+    uint64_t entries() const { return entries_; }
+    uint32_t entry_at(uint64_t at) const { return *entry_->read<uint32_t>(entries_offset_ + at * sizeof(uint32_t), 1); }
+
+private:
+    EntryPtr entry_;
+    std::vector<uint64_t> file_ids_;
+    std::vector<uint32_t> starts_{0};
+    uint64_t entries_ = 0;
+    uint64_t buckets_ = 0;
+    uint64_t entries_offset_ = 0;
+    uint64_t ends_offset_ = 0;
+    uint64_t bytes_offset_ = 0;
+};
+
+// Over all the files of the set.
+EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, const IndexDefinition& definition);
+
+// What each row's keys are to a hashed segment, and what its bytes start with in an ordered one.
+void hash_keys(duckdb::DataChunk& keys, uint32_t* hashes);
+std::vector<std::string> key_prefixes(duckdb::DataChunk& keys);
+
+}  // namespace upwell

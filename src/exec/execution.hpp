@@ -1,0 +1,103 @@
+// Runs plans on this machine. It holds no rule and makes no choice of strategy.
+//
+// Changes stream through filters, projections and index probes. Every other operator, and any plan that reads whole
+// tables, is handed to DuckDB.
+#pragma once
+
+#include <duckdb/common/types/column/column_data_collection.hpp>
+#include <unordered_map>
+
+#include "base/activity.hpp"
+#include "cache/cache.hpp"
+#include "exec/consumer.hpp"
+#include "exec/profile.hpp"
+#include "plan/node.hpp"
+#include "table/rows_edit.hpp"
+
+namespace upwell {
+
+// What a plan's relations are for one refresh.
+class Storage {
+public:
+    virtual ~Storage() = default;
+    virtual FileSetPtr rows(const Relation& relation, Moment moment) = 0;
+    // Of a source.
+    virtual const std::vector<FileChange>& changes(const Relation& relation) = 0;
+    // Of a state or the view.
+    virtual RowsEdit& edit(const Relation& relation) = 0;
+};
+
+// All of it outlives whatever it is given to. The context has an open transaction and runs no query.
+struct Workplace {
+    duckdb::ClientContext& context;
+    Cache& cache;
+    Storage& storage;
+    Activity& activity;
+    // Tells apart the settings under which an expression may give other results.
+    std::string settings;
+};
+
+struct RowCounts {
+    uint64_t inserted = 0;
+    uint64_t deleted = 0;
+};
+
+using Rows = std::shared_ptr<duckdb::ColumnDataCollection>;
+
+// One run of some plans. A node that several read is computed once.
+class Execution {
+public:
+    Execution(const Workplace& place, const Nodes& roots, std::map<std::string, Value> placeholders);
+
+    // A retraction that finds no row raises Fault::Defect.
+    RowCounts apply(const NodePtr& apply);
+    void run(const NodePtr& node, const Outlet& outlet);
+    Rows materialize(const NodePtr& node);
+
+    // From changes, through indexes and by scans.
+    uint64_t rows_read() const { return rows_read_; }
+    // The text of each Note that had rows.
+    const std::set<std::string>& notes() const { return notes_; }
+    // Before anything runs.
+    void record_in(Profile& profile) { profile_ = &profile; }
+
+    // For the operators.
+    const Workplace& place() const { return place_; }
+    void count_read(uint64_t rows) { rows_read_ += rows; }
+    FileSetPtr files_of(const Node& scan);
+    Expr with_values(const Expr& expr) const;
+    // Whether a plan handed to DuckDB should read this input's finished rows instead of computing them.
+    bool is_computed_apart(const Node& node) const;
+
+private:
+    bool streams(const Node& node) const;
+    bool is_known_empty(const NodePtr& node);
+    void produce(const NodePtr& node, const Outlet& outlet);
+    void stream(const NodePtr& node, const Outlet& outlet);
+    void compute(const NodePtr& node, const Outlet& outlet);
+    void iterate(const NodePtr& node, const Outlet& outlet);
+    void feed(const Rows& rows, const Outlet& outlet);
+
+    const Workplace& place_;
+    std::map<std::string, Value> placeholders_;
+    std::unordered_map<const Node*, size_t> readers_;
+    std::unordered_map<NodePtr, Rows> results_;
+    std::unordered_map<const Node*, RowCounts> applied_;
+    // What each Apply left, once something has read that.
+    std::unordered_map<const Node*, FileSetPtr> versions_;
+    // The rows of each loop that we are in.
+    std::map<idx_t, Rows> rounds_;
+    // How many rows each row that is fed now may become.
+    double fan_out_ = 1;
+    std::atomic<uint64_t> rows_read_ = 0;
+    std::set<std::string> notes_;
+    Profile* profile_ = nullptr;
+};
+
+// Appends the rows to the edit, and counts them.
+Outlet append_to(RowsEdit& edit, std::atomic<uint64_t>& count);
+// Adds the rows to the collection, in any order.
+Outlet collect_in(duckdb::ClientContext& context, Rows rows);
+Rows no_rows_of(duckdb::ClientContext& context, const duckdb::vector<LogicalType>& types);
+
+}  // namespace upwell
