@@ -42,6 +42,9 @@ public:
     // Replaces a file of that name.
     virtual void publish(const std::string& from, const std::string& to) = 0;
 
+    // Adds to the end of a file, which is made if need be. Not durable: after a crash the bytes may be cut short.
+    virtual void append(const std::string& path, std::string_view bytes) = 0;
+
     // Neither minds what is absent.
     virtual void remove(const std::string& path) = 0;
     virtual void remove_folder(const std::string& folder) = 0;

@@ -218,6 +218,14 @@ public:
         if (rename(from.c_str(), to.c_str()) != 0) fail_to("create", to);
     }
 
+    void append(const std::string& path, std::string_view bytes) override {
+        std::error_code error;
+        std::filesystem::create_directories(folder_of(path), error);
+        const Descriptor file(path, O_WRONLY | O_CREAT | O_APPEND);
+        if (!file.is_open()) fail_to("open", path);
+        file.write(bytes);
+    }
+
     void remove(const std::string& path) override {
         if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_to("remove", path);
     }

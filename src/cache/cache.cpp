@@ -71,7 +71,7 @@ fs::path Cache::path_of(uint64_t group, uint64_t key) {
     return folder().empty() ? fs::path() : folder() / fmt::format("{:016x}/{:016x}", group, key);
 }
 
-EntryPtr Cache::open(uint64_t group, uint64_t key) { return folder().empty() ? nullptr : Entry::open(path_of(group, key)); }
+EntryPtr Cache::open(uint64_t group, uint64_t key) { return folder().empty() ? nullptr : Entry::open(path_of(group, key), is_trusted_ ? Entry::Test::OnFirstRead : Entry::Test::Now); }
 
 std::vector<uint64_t> Cache::list(uint64_t group) {
     std::vector<uint64_t> keys;
@@ -126,7 +126,8 @@ double Cache::remember(uint64_t key, uint64_t rows, const std::function<double()
     return value;
 }
 
-void Cache::forget() {
+void Cache::distrust() {
+    is_trusted_ = false;
     const std::scoped_lock lock(mutex_);
     held_.clear();
     held_bytes_ = 0;

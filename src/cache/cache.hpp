@@ -2,11 +2,15 @@
 // damaged or over the budget is made again from the lake. Processes of one user share the files.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
+#include <vector>
 
 namespace upwell {
 
@@ -33,8 +37,8 @@ public:
     bool is_off() const { return options_.budget_bytes == 0; }
     // An estimate about that many rows, which stays the same once made so that plans do too.
     double remember(uint64_t key, uint64_t rows, const std::function<double()>& estimate);
-    // Drops what this process holds, as it must after Fault::CacheDamage.
-    void forget();
+    // For after Fault::CacheDamage. Drops what this process holds, and from now on tests each file whole as it opens.
+    void distrust();
 
     // The rest is for this folder. Entries are named by a group, which is a folder, and a key within it.
 
@@ -65,6 +69,7 @@ private:
     std::once_flag opened_;
     std::filesystem::path folder_;
     uint64_t budget_bytes_ = 0;
+    std::atomic<bool> is_trusted_ = true;
     std::array<std::mutex, 64> makers_;
 
     std::mutex mutex_;

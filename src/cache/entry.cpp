@@ -70,11 +70,12 @@ std::shared_ptr<Entry> Entry::map(const std::filesystem::path& path, int flags) 
     return entry;
 }
 
-EntryPtr Entry::open(const std::filesystem::path& path) {
+EntryPtr Entry::open(const std::filesystem::path& path, Test test) {
     const auto entry = map(path, 0);
     if (!entry) return nullptr;
     entry->tested_ = std::make_unique<std::atomic<bool>[]>(entry->size_ / kBlockBytes + 1);
     try {
+        if (test == Test::Now) entry->test(0, entry->size_);
         entry->read_layout();
     } catch (const std::exception& error) {
         if (!is_fault(error, Fault::CacheDamage)) throw;

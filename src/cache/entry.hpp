@@ -30,8 +30,10 @@ struct EntryContent {
 // A damaged file is removed, and Fault::CacheDamage is raised.
 class Entry {
 public:
-    // Null if there is no such file.
-    static std::shared_ptr<const Entry> open(const std::filesystem::path& path);
+    enum class Test : uint8_t { OnFirstRead, Now };
+
+    // Null if there is no such file, or it is found to be damaged.
+    static std::shared_ptr<const Entry> open(const std::filesystem::path& path, Test test);
     // Stays in memory if the path is empty or cannot be written.
     static std::shared_ptr<const Entry> create(EntryContent content, const std::filesystem::path& path);
 

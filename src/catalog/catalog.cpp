@@ -205,6 +205,17 @@ bool Catalog::create(const CatalogObject& object, IfExists if_exists) {
     });
 }
 
+void Catalog::set_dependencies(const CatalogObject& object, const std::vector<ObjectKey>& dependencies) {
+    state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
+        const auto current = state.find(object.key());
+        if (!current || *current != object) return std::nullopt;
+        CatalogChange change{.created = {object}};
+        change.created.front().dependencies = dependencies;
+        check_dependencies(state, change.created.front());
+        return change;
+    });
+}
+
 void Catalog::drop(ObjectKind kind, const ObjectName& name, IfMissing if_missing, Dependents dependents) {
     state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
         const auto object = state.find({name_space(kind), name});

@@ -53,6 +53,8 @@ public:
     // False if an existing object was kept. Only an object of the same kind is replaced, and its dependents stay.
     // Refuses an object whose schema or dependencies are gone, or that would depend on itself.
     bool create(const CatalogObject& object, IfExists if_exists);
+    // Does nothing if the object has been dropped or replaced.
+    void set_dependencies(const CatalogObject& object, const std::vector<ObjectKey>& dependencies);
     // Under Restrict, refuses if a materialized view depends on the object. The files of a table stay in its folder.
     void drop(ObjectKind kind, const ObjectName& name, IfMissing if_missing, Dependents dependents);
 

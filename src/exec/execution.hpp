@@ -53,6 +53,8 @@ public:
     RowCounts apply(const NodePtr& apply);
     void run(const NodePtr& node, const Outlet& outlet);
     Rows materialize(const NodePtr& node);
+    // The Work leaves with this id stand for these rows.
+    void provide(idx_t id, Rows rows) { rounds_[id] = std::move(rows); }
 
     // From changes, through indexes and by scans.
     uint64_t rows_read() const { return rows_read_; }

@@ -1,5 +1,6 @@
 #include "incremental/accumulators.hpp"
 
+#include <duckdb/common/types/decimal.hpp>
 #include <duckdb/planner/expression/bound_aggregate_expression.hpp>
 
 #include "base/error.hpp"

@@ -28,7 +28,7 @@ NodePtr as_of_append(Rules& rules, const NodePtr& left, const Node& node, const 
                   .order = functions.sort_key({{substitute(time.right, rows.values)}}),
                   .limit = bigint(1)};
     const bool looks_back = !is_less(time.comparison);
-    (looks_back ? nearest.upper : nearest.lower) = {only_if(is_not_null(asked), functions.sort_key({{asked}})), is_inclusive(time.comparison)};
+    (looks_back ? nearest.upper : nearest.lower) = Probe::Bound{only_if(is_not_null(asked), functions.sort_key({{asked}})), is_inclusive(time.comparison)};
     if (looks_back) nearest.direction = duckdb::OrderType::DESCENDING;
     return rules.probe(left, rows, moment, nearest);
 }

@@ -32,7 +32,9 @@ Matches best_range(const Matches& matches) {
     Matches best;
     for (const auto& match : matches) {
         if (!is_range(match.comparison)) continue;
-        Matches range{match};
+        Matches range;
+        range.reserve(2);
+        range.push_back(match);
         const auto other_end = std::ranges::find_if(matches, [&](const Match& other) {
             return is_range(other.comparison) && is_less(other.comparison) != is_less(match.comparison) &&
                    same(other.value, match.value);

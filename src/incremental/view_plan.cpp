@@ -37,7 +37,8 @@ std::string rule_of(const Node& node) {
 
 }  // namespace
 
-ViewPlan prepare_view(const Functions& functions, const NodePtr& plan, const std::string& name, const Schema& schema) {
+ViewPlan prepare_view(const Functions& functions, const NodePtr& plan, const std::string& name, const TableDefinition& table) {
+    const auto& schema = table.schema;
     const auto values = mapped(every_position(schema.size()), [&](idx_t i) {
         return named(functions.convert(plan->column(i), schema[i].type), schema[i].name);
     });
@@ -54,22 +55,72 @@ ViewPlan prepare_view(const Functions& functions, const NodePtr& plan, const std
     fills.push_back(rules.evaluate(result.plan, Moment::Old));
     fills = merge_equal_nodes(prune_columns(fills));
     for (size_t i = 0; i < stored.size(); i++) result.states.push_back({stored[i]->as<Stored>()->relation, fills[i]});
-    result.view = {std::make_shared<Relation>(Relation::Kind::View, "view", name, schema, infer_key(prepared)), fills.back()};
+    result.primary_key = table.primary_key;
+    const auto key = table.primary_key.empty() ? infer_key(prepared) : table.primary_key;
+    result.view = {std::make_shared<Relation>(Relation::Kind::View, "view", name, schema, key), fills.back()};
     result.uses_clock = std::ranges::any_of(inputs_first({plan}), &Node::is<Now>);
     return result;
 }
 
-Nodes derive_change_plan(const Functions& functions, const ViewPlan& view, Statistics& statistics, StrayPairs stray_pairs) {
+Nodes ChangePlan::roots() const {
+    auto roots = concat(states, {view, bad_keys});
+    std::erase(roots, nullptr);
+    return roots;
+}
+
+ChangePlan derive_change_plan(const Functions& functions, const ViewPlan& view, Statistics& statistics, StrayPairs stray_pairs) {
     Rules rules(functions, statistics, stray_pairs);
-    Nodes applies;
-    for (const auto& node : stored_nodes(view.plan)) {
-        const auto now = rules.stored_rows_at(node, Moment::New);
-        if (!now->inputs.empty()) applies.push_back(now->inputs[0]);
+    ChangePlan plan;
+    for (const auto& node : stored_nodes(view.plan)) plan.states = concat(plan.states, rules.stored_rows_at(node, Moment::New)->inputs);
+    const auto change = rules.consolidate(rules.change(view.plan));
+    const auto after = rules.apply(make_node(Scan{view.view.relation, {}, Moment::Old}, {}), change);
+    if (!after->inputs.empty()) plan.view = after->inputs[0];
+    if (plan.view && !view.primary_key.empty()) {
+        const auto key = mapped(view.primary_key, [&](idx_t at) { return change->column(at); });
+        const auto added = distinct(filter(change, {compare(weight_of(change), Comparison::COMPARE_GREATERTHAN, bigint(0))}), key);
+        const StoredRows rows{after, view.view.relation, view.plan->columns()};
+        const auto holders = rules.probe(added, rows, Moment::New, {.keys = Rules::keys_for(rows, same_keys(key, added)), .limit = bigint(2)});
+        plan.bad_keys = bad_keys_of(functions, holders, every_position(key.size()));
     }
-    const auto before = make_node(Scan{view.view.relation, {}, Moment::Old}, {});
-    const auto after = rules.apply(before, rules.consolidate(rules.change(view.plan)));
-    if (!after->inputs.empty()) applies.push_back(after->inputs[0]);
-    return merge_equal_nodes(prune_columns(merge_equal_nodes(applies)));
+
+    const auto pruned = merge_equal_nodes(prune_columns(merge_equal_nodes(plan.roots())));
+    auto next = pruned.begin();
+    for (auto& state : plan.states) state = *next++;
+    if (plan.view) plan.view = *next++;
+    if (plan.bad_keys) plan.bad_keys = *next;
+    return plan;
+}
+
+NodePtr plan_without_states(const Functions& functions, const ViewPlan& view) {
+    std::unordered_map<const Node*, NodePtr> plain;
+    for (const auto& node : inputs_first({view.plan})) {
+        const auto inputs = mapped(node->inputs, [&](const NodePtr& input) { return plain.at(input.get()); });
+        plain[node.get()] = node->is<Stored>() || node->is<Either>() ? inputs[0] : remake(*node, node->op, inputs);
+    }
+    NoStatistics statistics;
+    return Rules(functions, statistics, StrayPairs::CancelLate).evaluate(plain.at(view.plan.get()), Moment::Old);
+}
+
+NodePtr bad_keys_of(const Functions& functions, const NodePtr& rows, const Positions& key) {
+    const auto counts = aggregate(rows, mapped(key, [&](idx_t at) { return rows->column(at); }), {functions.aggregate("count_star", {})});
+    const auto repeats = compare(counts->last(), Comparison::COMPARE_GREATERTHAN, bigint(1));
+    return first_columns(filter(counts, {any_of(concat({repeats}, mapped(counts->columns(0, key.size()), is_null)))}), key.size());
+}
+
+NodePtr count_differences(const Functions& functions, const NodePtr& first, const NodePtr& second) {
+    // A plain run adds doubles in any order, so their last digits vary.
+    const auto values = mapped(first->columns(), [&](const Expr& value) {
+        if (value->return_type != LogicalType::DOUBLE) return value;
+        return coalesce(cast(or_null(cast(value, LogicalType::FLOAT)), LogicalType::DOUBLE), value);
+    });
+    const auto change = union_all({weighted(first, values, 1), weighted(second, values, -1)});
+    const auto sums = aggregate(change, first->columns(), {functions.aggregate("sum", {weight_of(change)})});
+    const auto surplus = cast(sums->last(), LogicalType::BIGINT);
+    const auto totals = aggregate(sums, {}, mapped(Exprs{surplus, functions.call("-", {surplus})}, [&](const Expr& count) {
+                                      return functions.aggregate("sum", {functions.call("greatest", {count, bigint(0)})});
+                                  }));
+    const auto counts = project(totals, mapped(totals->columns(), [](const Expr& total) { return coalesce(cast(total, LogicalType::BIGINT), bigint(0)); }));
+    return merge_equal_nodes(prune_columns({counts}))[0];
 }
 
 std::string explain_rules(const ViewPlan& view) {

@@ -21,11 +21,13 @@ struct ViewPlan {
     NodePtr plan;
     std::vector<Fill> states;
     Fill view;
+    // The view's declared primary key, if any.
+    Positions primary_key;
     bool uses_clock = false;
 };
 
-// The plan's columns are cast to the schema's types. The states depend on the plan alone, never on the data.
-ViewPlan prepare_view(const Functions& functions, const NodePtr& plan, const std::string& name, const Schema& schema);
+// The plan's columns are cast to the table's types. The states depend on the plan alone, never on the data.
+ViewPlan prepare_view(const Functions& functions, const NodePtr& plan, const std::string& name, const TableDefinition& table);
 
 // Estimates, which choose among join orders and indexes. Expressions are over the relation's columns.
 class Statistics {
@@ -40,8 +42,24 @@ public:
 // expression may fail on one first.
 enum class StrayPairs : uint8_t { CancelLate, CancelAtOnce };
 
-// One Apply for each state, and last the view's.
-Nodes derive_change_plan(const Functions& functions, const ViewPlan& view, Statistics& statistics, StrayPairs stray_pairs);
+struct ChangePlan {
+    // An Apply for each state that can change.
+    Nodes states;
+    // An Apply, or null if the view cannot change.
+    NodePtr view;
+    // The new rows' keys that break the declared primary key, or null if there is none.
+    NodePtr bad_keys;
+
+    Nodes roots() const;
+};
+ChangePlan derive_change_plan(const Functions& functions, const ViewPlan& view, Statistics& statistics, StrayPairs stray_pairs);
+
+// The view's rows straight from its sources at Moment::Old, with ties settled as its states settle them.
+NodePtr plan_without_states(const Functions& functions, const ViewPlan& view);
+// The values of the key that are NULL or that several of the rows have.
+NodePtr bad_keys_of(const Functions& functions, const NodePtr& rows, const Positions& key);
+// One row: how many rows of the first are not in the second, and the reverse. Doubles need only agree as floats.
+NodePtr count_differences(const Functions& functions, const NodePtr& first, const NodePtr& second);
 
 // The view's plan, with the rule of each operator.
 std::string explain_rules(const ViewPlan& view);

@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "refresh/refresher.hpp"
 #include "sql/lake/database.hpp"
+#include "sql/view_history.hpp"
 #include "table/scan.hpp"
 
 namespace upwell {
@@ -43,8 +45,10 @@ Engine::SpillFolder::~SpillFolder() {
 
 Engine::Engine(const std::string& lake, const Host& host)
     : database_(open_database(lake, host, spill_folder_.path())),
-      catalog_(LakeDatabase::of(*database_.instance).names()) {
+      catalog_(LakeDatabase::of(*database_.instance).names()),
+      refresher_(std::make_unique<Refresher>(database_, catalog_, CacheOptions::from_environment())) {
     register_scan(*database_.instance);
+    register_refresh_history(*database_.instance);
 }
 
 Engine::~Engine() = default;

@@ -6,6 +6,8 @@
 
 namespace upwell {
 
+class Refresher;
+
 // A DuckDB instance whose one database is a lake, and all that lives as long as it. It holds nothing durable, so one
 // that an internal error has invalidated is simply replaced. Every connection to it starts in the default schema.
 class Engine {
@@ -16,6 +18,7 @@ public:
 
     duckdb::DuckDB& database() { return database_; }
     Catalog& catalog() { return catalog_; }
+    Refresher& refresher() { return *refresher_; }
     bool is_invalidated();
 
 private:
@@ -36,6 +39,7 @@ private:
     SpillFolder spill_folder_;
     duckdb::DuckDB database_;
     Catalog& catalog_;
+    std::unique_ptr<Refresher> refresher_;
 };
 
 }  // namespace upwell

@@ -1,6 +1,7 @@
 // The statements that are ours, or that we prepare for DuckDB.
 #include "sql/statement.hpp"
 #include "sql/table_statements.hpp"
+#include "sql/view_statements.hpp"
 
 namespace upwell {
 namespace {
@@ -14,6 +15,14 @@ struct Handler {
 constexpr auto kHandlers = std::to_array<Handler>({
     {"CREATE TABLE", create_table},
     {"CREATE OR REPLACE TABLE", create_table},
+    {"CREATE MATERIALIZED VIEW", create_view},
+    {"CREATE OR REPLACE MATERIALIZED VIEW", create_view},
+    {"REFRESH", refresh_view},
+    {"CHECK", check_view},
+    {"EXPLAIN CREATE MATERIALIZED VIEW", explain_create_view},
+    {"EXPLAIN CREATE OR REPLACE MATERIALIZED VIEW", explain_create_view},
+    {"EXPLAIN REFRESH", explain_refresh},
+    {"EXPLAIN ANALYZE REFRESH", explain_refresh},
     {"INSERT OVERWRITE", insert_overwrite},
     {"COPY", copy},
     {"DROP TABLE", drop_relation},

@@ -1,0 +1,65 @@
+// A view's query, bound and turned into plans. Private to this folder.
+#pragma once
+
+#include "catalog/pins.hpp"
+#include "exec/execution.hpp"
+#include "incremental/view_plan.hpp"
+#include "plan/bind.hpp"
+#include "refresh/worker.hpp"
+
+namespace upwell {
+
+struct Source {
+    CatalogObjectPtr object;
+    TablePtr table;
+    // The Relation's.
+    std::string id;
+    TableDefinition definition;
+};
+
+class CompiledView {
+public:
+    using Describe = std::function<TableDefinition(const Fields&)>;
+
+    // In a shift of the worker. `describe` gives the view's table for the query's columns, or refuses them.
+    CompiledView(Worker& worker, const ObjectName& name, ViewDefinition definition, const Describe& describe);
+
+    Worker& worker() const { return worker_; }
+    const ViewDefinition& definition() const { return definition_; }
+    const TableDefinition& table() const { return table_; }
+    // Tables, plain views and macros.
+    const std::vector<CatalogObjectPtr>& objects() const { return objects_; }
+    std::vector<ObjectKey> dependencies() const { return mapped(objects_, [](const CatalogObjectPtr& object) { return object->key(); }); }
+    const std::vector<Source>& sources() const { return sources_; }
+
+    // Null if the query has an obstacle.
+    const ViewPlan* plan() const { return plan_ ? &*plan_ : nullptr; }
+    const std::optional<Obstacle>& obstacle() const { return obstacle_; }
+    bool keeps_states() const { return plan_ && definition_.policy != Policy::Full; }
+    bool moves_alone() const { return !plan_ || plan_->uses_clock || may_age_; }
+
+    // Whether binding the query again would give the same plans, if its tables' definitions are the same.
+    bool is_current(const CatalogState& catalog) const;
+    // Derived again when a source has grown or shrunk a lot.
+    const ChangePlan& change_plan(const Workplace& place, StrayPairs stray_pairs);
+
+private:
+    Worker& worker_;
+    ViewDefinition definition_;
+    TableDefinition table_;
+    std::vector<CatalogObjectPtr> objects_;
+    std::vector<Source> sources_;
+    std::optional<ViewPlan> plan_;
+    std::optional<Obstacle> obstacle_;
+    bool may_age_ = false;
+
+    std::vector<RelationPtr> relations_;
+    std::vector<int> size_classes_;
+    std::map<StrayPairs, ChangePlan> change_plans_;
+};
+
+// The table for a new view, and a check that an existing view's query still fits its table.
+CompiledView::Describe new_table_for(const NewView& view);
+CompiledView::Describe same_table_as(const ObjectName& name, const TableDefinition& table);
+
+}  // namespace upwell

@@ -1,0 +1,127 @@
+#include "refresh/definition.hpp"
+
+#include <duckdb/main/client_config.hpp>
+#include <duckdb/main/settings.hpp>
+#include <nlohmann/json.hpp>
+
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace upwell {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::array kPolicyNames{"AUTO", "INCREMENTAL", "INCREMENTAL STRICT", "FULL"};
+constexpr std::array kNameSpaces{"relation", "macro", "table macro"};
+
+constexpr std::array kResultSettings{"TimeZone",
+                                     "Calendar",
+                                     "search_path",
+                                     "default_collation",
+                                     "default_order",
+                                     "default_null_order",
+                                     "integer_division",
+                                     "ieee_floating_point_ops",
+                                     "old_implicit_casting",
+                                     "order_by_non_integer_literal",
+                                     "lambda_syntax",
+                                     "disable_timestamptz_casts",
+                                     "preserve_identifier_case",
+                                     "scalar_subquery_error_on_multiple_rows"};
+
+template <class Enum, size_t Count>
+Enum named(const std::array<const char*, Count>& names, const std::string& name) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) throw std::invalid_argument(quote_value(name) + " is unknown");
+    return static_cast<Enum>(found - names.begin());
+}
+
+template <class Read>
+auto read_domain(const Snapshot& view, const char* domain, const ObjectName& name, const Read& read) {
+    try {
+        return read(json::parse(view.domains.at(domain)));
+    } catch (const std::exception& error) {
+        fail(duckdb::ExceptionType::IO, "version {} of materialized view {} has no readable {} entry in its log: {}", view.version,
+             name.text(), domain, error.what());
+    }
+}
+
+}  // namespace
+
+std::string_view policy_name(Policy policy) { return kPolicyNames.at(static_cast<size_t>(policy)); }
+
+QuerySettings QuerySettings::of(duckdb::ClientContext& context, const std::string& query, const CatalogState& catalog) {
+    QuerySettings settings;
+    for (const auto* name : kResultSettings) {
+        duckdb::Value value;
+        ensure(static_cast<bool>(context.TryGetCurrentSetting(name, value)) || std::string_view(name) == "search_path", "DuckDB lacks a setting");
+        if (std::string_view(name) == "search_path") value = duckdb::SearchPathSetting::GetSetting(context);
+        settings.options[name] = value.ToString();
+    }
+    for (const auto& [name, value] : duckdb::ClientConfig::GetConfig(context).user_variables) {
+        const auto reads_it = [&](const std::string& sql) {
+            const auto text = duckdb::StringUtil::Lower(sql);
+            return text.find("getvariable") != std::string::npos && text.find(quote_value(duckdb::StringUtil::Lower(name))) != std::string::npos;
+        };
+        if (reads_it(query) || std::ranges::any_of(catalog.objects, [&](const auto& entry) { return reads_it(entry.second->sql); })) {
+            settings.variables[name] = fmt::format("CAST({} AS {})", value.ToSQLString(), value.type().ToString());
+        }
+    }
+    return settings;
+}
+
+std::string QuerySettings::script() const {
+    std::string sql;
+    for (const auto& [name, value] : options) {
+        if (name != "search_path" || !value.empty()) sql += fmt::format("SET SESSION {} = {};", quote_name(name), quote_value(value));
+    }
+    for (const auto& [name, value] : variables) sql += fmt::format("SET VARIABLE {} = {};", quote_name(name), value);
+    return sql;
+}
+
+std::string ViewPosition::Input::identity_of(const CatalogObject& object) {
+    return object.is_stored() ? object.folder : fmt::format("{:016x}", digest(object.sql));
+}
+
+std::string encode(const ViewDefinition& definition) {
+    return json{{"query", definition.query},
+                {"policy", policy_name(definition.policy)},
+                {"settings", definition.settings.options},
+                {"variables", definition.settings.variables}}
+        .dump();
+}
+
+std::string encode(const ViewPosition& position) {
+    json result{{"inputs", json::array()}, {"nowMicros", position.now_micros}, {"movesAlone", position.moves_alone}};
+    if (position.plan) result["plan"] = fmt::format("{:016x}", *position.plan);
+    for (const auto& [key, identity, version] : position.inputs) {
+        result["inputs"].push_back({{"kind", kNameSpaces.at(static_cast<size_t>(key.space))},
+                                    {"schema", key.name.schema},
+                                    {"name", key.name.name},
+                                    {"identity", identity}});
+        if (version) result["inputs"].back()["version"] = *version;
+    }
+    return result.dump();
+}
+
+ViewDefinition definition_of(const Snapshot& view, const ObjectName& name) {
+    return read_domain(view, kDefinitionDomain, name, [](const json& stored) {
+        return ViewDefinition{stored.at("query"), named<Policy>(kPolicyNames, stored.at("policy")), {stored.at("settings"), stored.at("variables")}};
+    });
+}
+
+ViewPosition position_of(const Snapshot& view, const ObjectName& name) {
+    return read_domain(view, kPositionDomain, name, [](const json& stored) {
+        ViewPosition position{.now_micros = stored.at("nowMicros"), .moves_alone = stored.at("movesAlone")};
+        if (stored.contains("plan")) position.plan = std::stoull(stored["plan"].get<std::string>(), nullptr, 16);
+        for (const auto& input : stored.at("inputs")) {
+            position.inputs.push_back({{named<NameSpace>(kNameSpaces, input.at("kind")), {input.at("schema"), input.at("name")}}, input.at("identity")});
+            if (input.contains("version")) position.inputs.back().version = input["version"].get<int64_t>();
+        }
+        return position;
+    });
+}
+
+}  // namespace upwell

@@ -1,0 +1,63 @@
+// What a materialized view's table records about the view. docs/storage.md has the format.
+#pragma once
+
+#include <optional>
+
+#include "catalog/catalog.hpp"
+
+namespace upwell {
+
+enum class Policy : uint8_t { Auto, Incremental, Strict, Full };
+
+// As SQL spells it.
+std::string_view policy_name(Policy policy);
+
+// The parts of a session that decide what a query means.
+struct QuerySettings {
+    std::map<std::string, std::string> options;
+    // SQL expressions, by name.
+    std::map<std::string, std::string> variables;
+
+    // Variables come along only if the query, or a plain view or macro, may read them.
+    static QuerySettings of(duckdb::ClientContext& context, const std::string& query, const CatalogState& catalog);
+    // SQL that gives a new connection these settings.
+    std::string script() const;
+};
+
+struct ViewDefinition {
+    std::string query;
+    Policy policy = Policy::Auto;
+    QuerySettings settings;
+};
+
+// What the view's rows and states were computed from.
+struct ViewPosition {
+    struct Input {
+        ObjectKey key;
+        // The folder of a table, or the digest of the text of a plain view or a macro.
+        std::string identity;
+        // Of a table.
+        std::optional<int64_t> version;
+
+        static std::string identity_of(const CatalogObject& object);
+    };
+
+    std::vector<Input> inputs;
+    // The digest of the plan whose states the view keeps. Absent if it keeps none.
+    std::optional<uint64_t> plan;
+    // The time that the query saw, since 1970.
+    int64_t now_micros = 0;
+    // Whether the result can change when no input has.
+    bool moves_alone = false;
+};
+
+inline constexpr auto kDefinitionDomain = "upwell.view";
+inline constexpr auto kPositionDomain = "upwell.position";
+
+std::string encode(const ViewDefinition& definition);
+std::string encode(const ViewPosition& position);
+// The name is for errors.
+ViewDefinition definition_of(const Snapshot& view, const ObjectName& name);
+ViewPosition position_of(const Snapshot& view, const ObjectName& name);
+
+}  // namespace upwell

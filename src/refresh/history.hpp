@@ -1,0 +1,35 @@
+// The record of a view's refreshes, which lies beside its table.
+#pragma once
+
+#include "catalog/catalog.hpp"
+
+namespace upwell {
+
+// Why a refresh recomputed, or did work that did not follow the change.
+struct Reason {
+    std::string code;
+    std::string sentence;
+};
+
+struct RefreshRecord {
+    // INCREMENTAL, FULL or NO_DATA. Of a failed refresh, what it was trying, if it got that far.
+    std::string mode;
+    std::optional<Reason> reason;
+    // Set if it failed.
+    std::optional<std::string> error;
+    uint64_t rows_inserted = 0;
+    uint64_t rows_deleted = 0;
+    uint64_t rows_read = 0;
+    int64_t started_ms = 0;
+    double duration_ms = 0;
+    // The view's version afterwards, and those of the tables that it then reflects.
+    int64_t version = 0;
+    std::map<std::string, int64_t> source_versions;
+};
+
+// Not synced, so a crash may lose the newest records, and never fails a refresh.
+void record_refresh(const Table& view, const RefreshRecord& record) noexcept;
+// Oldest first.
+std::vector<RefreshRecord> read_history(const Table& view);
+
+}  // namespace upwell

@@ -1,0 +1,135 @@
+#include "refresh/job.hpp"
+
+#include <fmt/ranges.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "exec/duckdb/query.hpp"
+#include "plan/build.hpp"
+
+namespace upwell {
+namespace {
+
+// The plan's names are only for EXPLAIN, and need not be unique.
+Schema stored_schema(const Relation& state) {
+    Schema schema;
+    for (const auto& column : state.schema) schema.push_back({fmt::format("c{}", schema.size()), column.type});
+    return schema;
+}
+
+}  // namespace
+
+Job::Job(Workshop& workshop, const Caller& caller, CompiledView& compiled, const SourceRanges& sources, SnapshotPtr view, Clocks clocks)
+    : compiled_(compiled),
+      sources_(sources),
+      view_(std::move(view)),
+      clocks_(clocks),
+      shift_(compiled.worker(), caller, clocks.after_micros),
+      place_{compiled.worker().context(), workshop.cache(), *this, caller.activity, compiled.worker().settings()} {
+    for (const auto& source : compiled_.sources()) Pins::of(place_.context).pin(source.table, sources_.at(source.id).after);
+}
+
+std::unique_ptr<Execution> Job::execution(const Nodes& roots) const {
+    const auto time = [](int64_t micros) { return Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(micros)); };
+    return std::make_unique<Execution>(place_, roots, std::map<std::string, Value>{{kOldNow, time(clocks_.before_micros)}, {kNewNow, time(clocks_.after_micros)}});
+}
+
+FileSetPtr Job::rows(const Relation& relation, Moment moment) {
+    if (relation.kind == Relation::Kind::Source) {
+        const auto& range = sources_.at(relation.id);
+        return (moment == Moment::Old && range.before ? range.before : range.after)->rows;
+    }
+    if (const auto filled = filled_.find(relation.id); filled != filled_.end()) return filled->second;
+    if (view_ && relation.kind == Relation::Kind::View) return view_->rows;
+    if (view_ && view_->states.contains(relation.id)) return view_->states.at(relation.id);
+    return std::make_shared<FileSet>(relation.id, stored_schema(relation));
+}
+
+RowsEdit& Job::edit(const Relation& relation) {
+    return relation.kind == Relation::Kind::View ? write_->rows() : write_->state(relation.id, stored_schema(relation));
+}
+
+uint64_t Job::run_query(const Outlet& outlet) {
+    BoundQuery query(place_.context, compiled_.definition().query);
+    // What the query names could have been replaced since it was compiled.
+    for (const auto& [key, use] : Pins::of(place_.context).uses()) {
+        if (std::ranges::find(compiled_.objects(), use.object) == compiled_.objects().end()) {
+            raise_fault(Fault::Conflict, fmt::format("{} was replaced during the refresh", key.name.text()));
+        }
+    }
+    return run_whole_query(place_.context, query.release(), column_types(compiled_.table().schema), outlet);
+}
+
+void Job::recompute(TableWrite& write, RefreshRecord& record) {
+    write_ = &write;
+    if (view_) {
+        record.rows_deleted = view_->rows->live_rows();
+        write.rows().clear();
+        for (const auto& [name, state] : view_->states) write.drop_state(name);
+    }
+    std::atomic<uint64_t> inserted = 0;
+    if (compiled_.keeps_states()) {
+        const auto fills = concat(compiled_.plan()->states, {compiled_.plan()->view});
+        const auto run = execution(mapped(fills, [](const Fill& fill) { return fill.rows; }));
+        for (const auto& [relation, rows] : fills) {
+            inserted = 0;
+            run->run(rows, append_to(edit(*relation), inserted));
+            filled_[relation->id] = edit(*relation).current();
+        }
+        record.rows_read = run->rows_read();
+    } else {
+        record.rows_read = run_query(append_to(write.rows(), inserted));
+    }
+    record.rows_inserted = inserted;
+
+    if (const auto& table = compiled_.table(); !table.primary_key.empty()) {
+        const auto view = std::make_shared<Relation>(Relation::Kind::View, "view", "view", table.schema);
+        filled_[view->id] = write.rows().current();
+        const auto bad_keys = bad_keys_of(Functions(place_.context), scan(view, Moment::Old), table.primary_key);
+        refuse_bad_keys(*execution({bad_keys}), bad_keys);
+    }
+    set_position(write);
+}
+
+bool Job::apply_changes(TableWrite& write, StrayPairs stray_pairs, Profile* profile, RefreshRecord& record) {
+    write_ = &write;
+    const auto& plan = compiled_.change_plan(place_, stray_pairs);
+    const auto run = execution(plan.roots());
+    if (profile != nullptr) run->record_in(*profile);
+    bool has_changed = std::ranges::any_of(sources_, [](const auto& source) { return !source.second.changes.empty(); });
+    RowCounts counts;
+    for (const auto& apply : plan.view ? concat(plan.states, {plan.view}) : plan.states) {
+        counts = run->apply(apply);
+        has_changed |= counts.inserted + counts.deleted > 0;
+    }
+    if (plan.bad_keys) refuse_bad_keys(*run, plan.bad_keys);
+    record.rows_inserted = plan.view ? counts.inserted : 0;
+    record.rows_deleted = plan.view ? counts.deleted : 0;
+    record.rows_read = run->rows_read();
+    if (!run->notes().empty()) record.reason = {"READS_WHOLE_INPUT", fmt::format("In this query, {}.", fmt::join(run->notes(), "; "))};
+    if (has_changed) set_position(write);
+    return has_changed;
+}
+
+void Job::refuse_bad_keys(Execution& execution, const NodePtr& bad_keys) const {
+    const auto& table = compiled_.table();
+    for (auto& chunk : execution.materialize(bad_keys)->Chunks()) {
+        const auto terms = mapped(every_position(table.primary_key.size()), [&](idx_t i) {
+            return fmt::format("{} = {}", quote_name(table.schema[table.primary_key[i]].name), chunk.GetValue(i, 0).ToSQLString());
+        });
+        fail(duckdb::ExceptionType::CONSTRAINT, "the key ({}) is NULL or repeated, which violates the view's PRIMARY KEY", fmt::join(terms, ", "));
+    }
+}
+
+void Job::set_position(TableWrite& write) const {
+    ViewPosition position{.now_micros = clocks_.after_micros, .moves_alone = compiled_.moves_alone()};
+    if (compiled_.keeps_states()) position.plan = compiled_.plan()->plan->digest;
+    for (const auto& object : compiled_.objects()) {
+        position.inputs.push_back({object->key(), ViewPosition::Input::identity_of(*object)});
+        const auto source = std::ranges::find(compiled_.sources(), object, &Source::object);
+        if (source != compiled_.sources().end()) position.inputs.back().version = sources_.at(source->id).after->version;
+    }
+    write.set_domain(kPositionDomain, encode(position));
+}
+
+}  // namespace upwell

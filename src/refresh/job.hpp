@@ -1,0 +1,58 @@
+// One attempt to work on a view, at fixed versions of its sources. Private to this folder.
+#pragma once
+
+#include "refresh/workshop.hpp"
+#include "table/write.hpp"
+
+namespace upwell {
+
+struct SourceRange {
+    // Null if the rows that the view reflects are not to be had, or not needed.
+    SnapshotPtr before;
+    SnapshotPtr after;
+    std::vector<FileChange> changes;
+};
+
+// By the id of the Source.
+using SourceRanges = std::map<std::string, SourceRange>;
+
+struct Clocks {
+    int64_t before_micros = 0;
+    int64_t after_micros = 0;
+};
+
+class Job : public Storage {
+public:
+    // Without `before`, a source is the same at both moments. The view is null while it is being created.
+    Job(Workshop& workshop, const Caller& caller, CompiledView& compiled, const SourceRanges& sources, SnapshotPtr view, Clocks clocks);
+
+    const Workplace& place() const { return place_; }
+    std::unique_ptr<Execution> execution(const Nodes& roots) const;
+
+    // Each leaves what it did in the record, and the new position in the write, and commits nothing.
+    void recompute(TableWrite& write, RefreshRecord& record);
+    // False, with nothing written, if no source changed and the clock changed nothing.
+    bool apply_changes(TableWrite& write, StrayPairs stray_pairs, Profile* profile, RefreshRecord& record);
+    // Runs the query as plain DuckDB would, and returns how many rows it could read.
+    uint64_t run_query(const Outlet& outlet);
+
+    FileSetPtr rows(const Relation& relation, Moment moment) override;
+    const std::vector<FileChange>& changes(const Relation& relation) override { return sources_.at(relation.id).changes; }
+    RowsEdit& edit(const Relation& relation) override;
+
+private:
+    void refuse_bad_keys(Execution& execution, const NodePtr& bad_keys) const;
+    void set_position(TableWrite& write) const;
+
+    CompiledView& compiled_;
+    const SourceRanges& sources_;
+    SnapshotPtr view_;
+    Clocks clocks_;
+    Worker::Shift shift_;
+    Workplace place_;
+    TableWrite* write_ = nullptr;
+    // What a recompute has filled so far, by the id of the Relation.
+    std::map<std::string, FileSetPtr> filled_;
+};
+
+}  // namespace upwell

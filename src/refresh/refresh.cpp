@@ -1,0 +1,241 @@
+#include "refresh/refresh.hpp"
+
+#include <duckdb/main/valid_checker.hpp>
+
+#include "base/error.hpp"
+#include "base/tasks.hpp"
+#include "refresh/cost.hpp"
+
+namespace upwell {
+namespace {
+
+using duckdb::ExceptionType;
+
+constexpr auto kNoData = "NO_DATA";
+constexpr auto kIncremental = "INCREMENTAL";
+constexpr auto kFull = "FULL";
+
+// Whether a row can be to blame, rather than the machine, the user or another process.
+bool may_come_from_rows(const std::exception& error) {
+    const auto type = duckdb::ErrorData(error).Type();
+    return type != ExceptionType::INTERRUPT && type != ExceptionType::IO && type != ExceptionType::TRANSACTION &&
+           type != ExceptionType::CONSTRAINT && type != ExceptionType::FATAL;
+}
+
+}  // namespace
+
+SnapshotPtr Versions::of(const TablePtr& table) {
+    auto& snapshot = pinned_[table];
+    if (!snapshot) snapshot = table->latest();
+    return snapshot;
+}
+
+void Versions::pin_in(duckdb::ClientContext& context) const {
+    for (const auto& [table, snapshot] : pinned_) Pins::of(context).pin(table, snapshot);
+}
+
+void Versions::adopt_from(duckdb::ClientContext& context) {
+    for (const auto& [key, use] : Pins::of(context).uses()) {
+        if (use.table) pinned_.emplace(use.table, use.snapshot);
+    }
+}
+
+std::shared_ptr<CompiledView> compile_view(Workshop& workshop, const Caller& caller, Versions& versions, const ObjectName& name,
+                                           ViewDefinition definition, const CompiledView::Describe& describe) {
+    auto& worker = workshop.worker_for(definition.settings);
+    const Worker::Shift shift(worker, caller, workshop.now_ms() * 1000);
+    versions.pin_in(worker.context());
+    const auto query = definition.query;
+    try {
+        auto compiled = std::make_shared<CompiledView>(worker, name, std::move(definition), describe);
+        versions.adopt_from(worker.context());
+        return compiled;
+    } catch (const std::exception& error) {
+        duckdb::ErrorData located(error);
+        located.AddErrorLocation(query);
+        located.Throw();
+    }
+}
+
+SourceRanges sources_now(const CompiledView& compiled, Versions& versions) {
+    SourceRanges sources;
+    for (const auto& source : compiled.sources()) sources[source.id].after = versions.of(source.table);
+    return sources;
+}
+
+Refresh::Refresh(Workshop& workshop, const Caller& caller, Versions& versions, CatalogObjectPtr view, Extent extent)
+    : workshop_(workshop), caller_(caller), versions_(versions), object_(std::move(view)), extent_(extent), known_(workshop.known(*object_)) {}
+
+RefreshRecord Refresh::run(Profile* profile) {
+    record_.started_ms = workshop_.now_ms();
+    const auto start = std::chrono::steady_clock::now();
+    const auto finish = [&] {
+        record_.duration_ms = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+        record_.version = snapshot_ ? snapshot_->version : 0;
+        for (const auto& input : position_.inputs) {
+            if (input.version) record_.source_versions[input.key.name.text()] = *input.version;
+        }
+        record_refresh(*known_.table, record_);
+    };
+    try {
+        run_unrecorded(profile);
+    } catch (const std::exception& error) {
+        // Losing a race is no failure: the statement runs again.
+        if (is_fault(error, Fault::Conflict)) throw;
+        record_.rows_inserted = record_.rows_deleted = 0;
+        record_.error = message_of(error);
+        finish();
+        duckdb::ErrorData(error).Throw(fmt::format("cannot refresh {}: ", object_->name.text()));
+    }
+    finish();
+    versions_.set(known_.table, snapshot_);
+    return record_;
+}
+
+void Refresh::run_unrecorded(Profile* profile) {
+    read_view();
+    if (extent_ == Extent::Changes && is_up_to_date()) {
+        record_.mode = kNoData;
+        return;
+    }
+    decide();
+    if (record_.mode == kIncremental) apply_changes(profile);
+    if (record_.mode == kFull) recompute();
+}
+
+void Refresh::read_view() {
+    if (snapshot_) return;
+    snapshot_ = known_.table->latest();
+    position_ = position_of(*snapshot_, object_->name);
+}
+
+bool Refresh::is_up_to_date() {
+    const auto catalog = workshop_.catalog().latest();
+    return !position_.moves_alone && std::ranges::all_of(position_.inputs, [&](const ViewPosition::Input& input) {
+        const auto object = catalog->find(input.key);
+        if (!object || ViewPosition::Input::identity_of(*object) != input.identity) return false;
+        return !input.version || versions_.of(workshop_.catalog().table(*object))->version == *input.version;
+    });
+}
+
+void Refresh::compile() {
+    read_view();
+    const auto is_unchanged = [&](const Source& source) { return versions_.of(source.table)->definition() == source.definition; };
+    auto& compiled = known_.compiled;
+    if (compiled && compiled->is_current(*workshop_.catalog().latest()) && std::ranges::all_of(compiled->sources(), is_unchanged)) return;
+    compiled = compile_view(workshop_, caller_, versions_, object_->name, definition_of(*snapshot_, object_->name),
+                            same_table_as(object_->name, snapshot_->definition()));
+}
+
+void Refresh::decide() {
+    now_micros_ = workshop_.now_ms() * 1000;
+    compile();
+    sources_ = sources_now(compiled(), versions_);
+    for (const auto& source : compiled().sources()) {
+        const auto read = version_read(source);
+        if (read > sources_.at(source.id).after->version && source.table->latest()->version >= read) {
+            raise_fault(Fault::Conflict, "another process refreshed the view first");
+        }
+    }
+    record_.mode = kFull;
+    if (extent_ == Extent::Everything) {
+        record_.reason = {"REQUESTED", "REFRESH asked for FULL."};
+        return;
+    }
+    if (const auto& obstacle = compiled().obstacle()) return choose_recompute({obstacle->code, obstacle->sentence});
+    if (auto reason = find_changes()) return choose_recompute(std::move(*reason));
+
+    const auto has_changes = [](const auto& source) { return !source.second.changes.empty(); };
+    if (!compiled().moves_alone() && std::ranges::none_of(sources_, has_changes) && (compiled().keeps_states() || is_up_to_date())) {
+        record_.mode = kNoData;
+    } else if (compiled().definition().policy == Policy::Full) {
+        record_.reason = {"POLICY_FULL", "The view's refresh policy is FULL."};
+    } else {
+        if (compiled().definition().policy == Policy::Auto) record_.reason = why_recompute_is_cheaper(sources_);
+        if (!record_.reason) record_.mode = kIncremental;
+    }
+}
+
+std::optional<int64_t> Refresh::version_read(const Source& source) const {
+    const auto input = std::ranges::find(position_.inputs, source.object->folder, &ViewPosition::Input::identity);
+    return input == position_.inputs.end() ? std::nullopt : input->version;
+}
+
+std::optional<Reason> Refresh::find_changes() {
+    if (compiled().definition().policy == Policy::Full) return std::nullopt;
+    for (const auto& source : compiled().sources()) {
+        const auto name = source.object->name.text();
+        const auto version = version_read(source);
+        if (!version) return Reason{"SOURCE_REPLACED", name + " is not the table that the view last read."};
+        auto& range = sources_.at(source.id);
+        if (*version > range.after->version) return Reason{"SOURCE_REPLACED", name + " is at an earlier version than the view last read."};
+        const auto known = known_.reflected.find(source.object->folder);
+        const bool is_known = known != known_.reflected.end() && known->second->version == *version;
+        range.before = is_known ? known->second : source.table->at(*version);
+        if (!range.before) return Reason{"CHANGES_EXPIRED", fmt::format("The log of {} no longer has version {}.", name, *version)};
+        const auto& before = range.before->definition();
+        if (column_types(before.schema) != column_types(source.definition.schema) || column_names(before.schema) != column_names(source.definition.schema) ||
+            before.primary_key != source.definition.primary_key) {
+            return Reason{"SOURCE_SCHEMA_CHANGED", fmt::format("The columns or the key of {} changed.", name)};
+        }
+        range.changes = source.table->changes(*range.before, *range.after);
+    }
+    if (position_.plan != compiled().plan()->plan->digest) {
+        return Reason{"PLAN_CHANGED", "The query has another plan now: a plain view, a macro, a table function's argument or Upwell itself changed."};
+    }
+    return std::nullopt;
+}
+
+void Refresh::choose_recompute(Reason reason) {
+    record_.mode = kFull;
+    record_.reason = std::move(reason);
+    if (compiled().definition().policy != Policy::Strict) return;
+    fail(ExceptionType::INVALID_INPUT, "{} The view's policy is INCREMENTAL STRICT, so it is recomputed only by REFRESH MATERIALIZED VIEW {} FULL.",
+         record_.reason->sentence, object_->name.text());
+}
+
+void Refresh::apply_changes(Profile* profile) {
+    bool has_seen_damage = false;
+    while (true) {
+        try {
+            Job job(workshop_, caller_, compiled(), sources_, snapshot_, {position_.now_micros, now_micros_});
+            TableWrite write(job.place().context, known_.table, snapshot_);
+            if (job.apply_changes(write, stray_pairs_, profile, record_)) return commit(write);
+            record_.mode = kNoData;
+            return;
+        } catch (const std::exception& error) {
+            if (is_fault(error, Fault::CacheDamage) && !std::exchange(has_seen_damage, true)) {
+                workshop_.cache().distrust();
+                continue;
+            }
+            if (!may_come_from_rows(error) || duckdb::ValidChecker::IsInvalidated(*caller_.context.db)) throw;
+            if (is_fault(error, Fault::Defect)) return choose_recompute({"DEFECT", message_of(error) + "."});
+            if (std::exchange(stray_pairs_, StrayPairs::CancelAtOnce) == StrayPairs::CancelLate) continue;
+            // If the rows are to blame, the recompute fails in the same way.
+            if (compiled().definition().policy == Policy::Strict) throw;
+            return choose_recompute({"CHANGE_PLAN_FAILED", message_of(error)});
+        }
+    }
+}
+
+void Refresh::recompute() {
+    sources_ = sources_now(compiled(), versions_);
+    Job job(workshop_, caller_, compiled(), sources_, snapshot_, {now_micros_, now_micros_});
+    TableWrite write(job.place().context, known_.table, snapshot_);
+    job.recompute(write, record_);
+    commit(write);
+}
+
+void Refresh::commit(TableWrite& write) {
+    caller_.activity.throw_if_cancelled();
+    snapshot_ = write.commit("REFRESH");
+    position_ = position_of(*snapshot_, object_->name);
+    known_.reflected.clear();
+    for (const auto& source : compiled().sources()) known_.reflected[source.object->folder] = sources_.at(source.id).after;
+    // A plain view that the query reads may have come to read other tables.
+    if (const auto keys = compiled().dependencies(); keys != object_->dependencies) {
+        attempt([&] { workshop_.catalog().set_dependencies(*object_, keys); });
+    }
+}
+
+}  // namespace upwell

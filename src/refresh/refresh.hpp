@@ -1,0 +1,74 @@
+// The refresh of one view: pin the sources, choose a strategy, run it, commit. Private to this folder.
+#pragma once
+
+#include "refresh/job.hpp"
+
+namespace upwell {
+
+// The one version of each table that all the views of a statement see.
+class Versions {
+public:
+    SnapshotPtr of(const TablePtr& table);
+    void set(const TablePtr& table, SnapshotPtr snapshot) { pinned_[table] = std::move(snapshot); }
+    void pin_in(duckdb::ClientContext& context) const;
+    // Takes those that a query has just bound.
+    void adopt_from(duckdb::ClientContext& context);
+
+private:
+    std::map<TablePtr, SnapshotPtr> pinned_;
+};
+
+// Binds the query against these versions.
+std::shared_ptr<CompiledView> compile_view(Workshop& workshop, const Caller& caller, Versions& versions, const ObjectName& name,
+                                           ViewDefinition definition, const CompiledView::Describe& describe);
+// The same at both moments.
+SourceRanges sources_now(const CompiledView& compiled, Versions& versions);
+
+class Refresh {
+public:
+    Refresh(Workshop& workshop, const Caller& caller, Versions& versions, CatalogObjectPtr view, Extent extent);
+
+    // Adds the outcome, or the failure, to the view's history. The profile may be null.
+    RefreshRecord run(Profile* profile);
+
+    // Reads the view and binds its query.
+    void compile();
+    // What run() would do, short of running it.
+    void decide();
+    // After decide(). The reason is set if it would recompute.
+    const RefreshRecord& record() const { return record_; }
+    CompiledView& compiled() const { return *known_.compiled; }
+    const SourceRanges& sources() const { return sources_; }
+    const SnapshotPtr& view() const { return snapshot_; }
+    const ViewPosition& position() const { return position_; }
+    StrayPairs stray_pairs() const { return stray_pairs_; }
+    // The version that the view reflects, if it reflects this table.
+    std::optional<int64_t> version_read(const Source& source) const;
+
+private:
+    void run_unrecorded(Profile* profile);
+    void read_view();
+    bool is_up_to_date();
+    // Why the changes cannot be used.
+    std::optional<Reason> find_changes();
+    // Refuses under INCREMENTAL STRICT.
+    void choose_recompute(Reason reason);
+    void apply_changes(Profile* profile);
+    void recompute();
+    void commit(TableWrite& write);
+
+    Workshop& workshop_;
+    const Caller& caller_;
+    Versions& versions_;
+    CatalogObjectPtr object_;
+    Extent extent_;
+    Workshop::KnownView& known_;
+    RefreshRecord record_;
+    SnapshotPtr snapshot_;
+    ViewPosition position_;
+    SourceRanges sources_;
+    int64_t now_micros_ = 0;
+    StrayPairs stray_pairs_ = StrayPairs::CancelLate;
+};
+
+}  // namespace upwell
