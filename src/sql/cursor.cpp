@@ -3,6 +3,7 @@
 #include <charconv>
 #include <duckdb/common/string_util.hpp>
 #include <duckdb/parser/query_error_context.hpp>
+#include <ranges>
 
 #include "base/error.hpp"
 

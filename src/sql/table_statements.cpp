@@ -1,5 +1,7 @@
 #include "sql/table_statements.hpp"
 
+#include <ranges>
+
 #include "sql/dialect.hpp"
 #include "sql/lake/definitions.hpp"
 #include "sql/lake/transaction.hpp"

@@ -1,5 +1,6 @@
 #include "table/layout.hpp"
 
+#include <ranges>
 #include <unordered_map>
 
 #include "base/tasks.hpp"

@@ -4,6 +4,7 @@
 #include <duckdb/common/serializer/deserializer.hpp>
 #include <duckdb/common/serializer/serializer.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "table/file_reader.hpp"

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <duckdb/main/connection.hpp>
 #include <filesystem>
 #include <numeric>
 

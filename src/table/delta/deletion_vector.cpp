@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <duckdb/common/types/uuid.hpp>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/numbered_log.hpp"
@@ -28,7 +29,7 @@ std::string big_endian(uint32_t word) {
     return {bytes.begin(), bytes.end()};
 }
 
-uint32_t checksum(std::string_view bytes) {
+uint32_t checksum(std::span<const char> bytes) {
     return crc32_z(0, duckdb::const_data_ptr_cast(bytes.data()), bytes.size());
 }
 
