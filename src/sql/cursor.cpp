@@ -12,7 +12,8 @@ namespace upwell {
 size_t TokenCursor::match(std::string_view phrase) const {
     size_t at = next_;
     for (const auto word : std::views::split(phrase, ' ')) {
-        if (at == tokens_.size() || !tokens_[at++].is({word.begin(), word.end()})) return 0;
+        if (at == tokens_.size() || !tokens_[at].is({word.begin(), word.end()})) return 0;
+        ++at;
     }
     return at - next_;
 }

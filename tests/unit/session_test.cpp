@@ -41,6 +41,7 @@ public:
         return is_new;
     }
     void publish(const std::string& from, const std::string& to) override { next().publish(from, to); }
+    void append(const std::string& path, std::string_view bytes) override { next().append(path, bytes); }
     void remove(const std::string& path) override { next().remove(path); }
     void remove_folder(const std::string& folder) override { next().remove_folder(folder); }
 
