@@ -182,7 +182,7 @@ void read_changes(Execution& execution, const Node& node, const Outlet& outlet) 
             for (const auto& [file, first_row, count] : batches[batch]) {
                 std::fill_n(duckdb::FlatVector::GetData<int64_t>(weights) + rows.size(), count, changes[file].weight);
                 auto row = changes[file].rows.begin();
-                row.equalorlarger(first_row);
+                row.move_equalorlarger(first_row);
                 for (uint64_t i = 0; i < count; i++, ++row) rows.push_back({file, *row});
             }
             auto& values = reader.read(rows);

@@ -173,7 +173,9 @@ duckdb::unique_ptr<duckdb::FunctionData> bind_sum(duckdb::ClientContext& /*conte
                                                   duckdb::vector<OwnedExpr>& arguments) {
     const auto type = arguments[1]->return_type;
     if (type != LogicalType::DOUBLE) require_128_bits(type);
-    function.arguments[1] = function.varargs = type;
+    // DuckDB drops the arguments of an aggregate that are past its declared ones.
+    function.arguments.assign(arguments.size(), type);
+    function.arguments[0] = LogicalType::BIGINT;
     return nullptr;
 }
 

@@ -20,8 +20,9 @@ CompiledView::CompiledView(Worker& worker, const ObjectName& name, ViewDefinitio
         if (!use.table) continue;
         const auto& table = use.snapshot->definition();
         sources_.push_back({use.object, use.table, use.snapshot->rows->id, table});
-        const auto key_columns = table.primary_key.empty() ? std::nullopt : std::optional(table.primary_key);
-        relations_.push_back(std::make_shared<Relation>(Relation::Kind::Source, sources_.back().id, use.object->name.text(), table.schema, key_columns));
+        Relation relation{Relation::Kind::Source, sources_.back().id, use.object->name.text(), table.schema};
+        if (!table.primary_key.empty()) relation.key = table.primary_key;
+        relations_.push_back(std::make_shared<Relation>(std::move(relation)));
     }
 
     const auto translation = query.translate([&](const FileSet& rows) {

@@ -77,7 +77,9 @@ std::pair<CatalogObjectPtr, Extent> read_refresh(Statement& statement) {
 Result text_result(Statement& statement, const std::string& text) {
     std::vector<std::vector<Value>> rows;
     for (const auto& line : duckdb::StringUtil::Split(text, '\n')) rows.push_back({line});
-    return rows_result(statement, {{"plan", LogicalType::VARCHAR}}, rows);
+    auto result = rows_result(statement, {{"plan", LogicalType::VARCHAR}}, rows);
+    result->statement_type = duckdb::StatementType::EXPLAIN_STATEMENT;
+    return result;
 }
 
 }  // namespace
