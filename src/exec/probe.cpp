@@ -1,6 +1,7 @@
 // The probe operator: joins a stream of rows to stored rows through an index.
 #include "base/error.hpp"
 #include "exec/operators.hpp"
+#include "exec/sound_try.hpp"
 
 namespace upwell {
 namespace {
@@ -250,14 +251,16 @@ private:
 IndexDefinition index_of(const Probe& probe, const std::string& settings) {
     NarrowedExprs narrowed;
     IndexDefinition definition;
-    for (const auto& key : probe.keys) definition.keys.push_back(narrowed.add(key.indexed));
-    definition.order = narrowed.add(probe.order);
-    if (!probe.only.empty()) definition.only = narrowed.add(all_of(probe.only));
-    definition.columns = narrowed.columns();
-    for (const auto& expr : concat(definition.keys, {definition.order, definition.only})) {
+    const auto add = [&](const Expr& original) {
+        const auto expr = narrowed.add(original);
         definition.identity += (expr ? signature(*expr) : "") + ";";
         if (expr && !as_column(expr)) definition.identity += settings;
-    }
+        return with_sound_try(expr);
+    };
+    for (const auto& key : probe.keys) definition.keys.push_back(add(key.indexed));
+    definition.order = add(probe.order);
+    definition.only = add(probe.only.empty() ? nullptr : all_of(probe.only));
+    definition.columns = narrowed.columns();
     return definition;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/tasks.hpp"
 #include "exec/operators.hpp"
+#include "exec/sound_try.hpp"
 
 namespace upwell {
 namespace {
@@ -97,7 +98,8 @@ Exprs NarrowedExprs::add(const Exprs& exprs) {
 
 Evaluator::Evaluator(duckdb::ClientContext& context, Exprs exprs) : exprs_(std::move(exprs)), executor_(context) {
     duckdb::vector<bool> needs_room;
-    for (const auto& expr : exprs_) {
+    for (auto& expr : exprs_) {
+        expr = with_sound_try(expr);
         executor_.AddExpression(*expr);
         needs_room.push_back(!as_column(expr));
     }
@@ -112,7 +114,10 @@ DataChunk& Evaluator::operator()(DataChunk& input) {
 }
 
 Selector::Selector(duckdb::ClientContext& context, Exprs conditions) : conditions_(std::move(conditions)) {
-    for (const auto& condition : conditions_) executors_.push_back(std::make_unique<duckdb::ExpressionExecutor>(context, *condition));
+    for (auto& condition : conditions_) {
+        condition = with_sound_try(condition);
+        executors_.push_back(std::make_unique<duckdb::ExpressionExecutor>(context, *condition));
+    }
 }
 
 idx_t Selector::operator()(DataChunk& input) {

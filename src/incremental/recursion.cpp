@@ -23,11 +23,11 @@ bool takes_rows_singly(const NodePtr& node, idx_t id) {
 }
 
 // The step over these rows instead of the last round.
-NodePtr over(const NodePtr& step, const NodePtr& rows) {
+NodePtr over(const NodePtr& step, idx_t id, const NodePtr& rows) {
     std::unordered_map<const Node*, NodePtr> rebuilt;
-    const auto now = [&](const NodePtr& node) { return node->open_loops.empty() ? node : rebuilt.at(node.get()); };
+    const auto now = [&](const NodePtr& node) { return node->open_loops.contains(id) ? rebuilt.at(node.get()) : node; };
     for (const auto& node : inputs_first({step})) {
-        if (node->open_loops.empty()) continue;
+        if (!node->open_loops.contains(id)) continue;
         rebuilt[node.get()] = node->is<Work>() ? rows : remake(*node, node->op, mapped(node->inputs, now));
     }
     return now(step);
@@ -62,7 +62,7 @@ public:
 
     NodePtr change(Rules& rules, const NodePtr& stored) const override {
         const Loop loop{rules, stored};
-        const auto seeds = union_all({rules.change(loop.base), rules.change(over(loop.step, loop.old_rows()))});
+        const auto seeds = union_all({rules.change(loop.base), rules.change(over(loop.step, loop.id, loop.old_rows()))});
         if (seeds->is<NoRows>()) return seeds;
         const auto round = rules.consolidate(make_node(Work{loop.id}, {}, seeds->fields));
         return rules.consolidate(make_node(Iterate{loop.id, loop.width - 1}, {seeds, loop.next_round(round, Moment::New, {weight_of(round)})}));
@@ -114,7 +114,7 @@ private:
         const auto old_rows = loop.old_rows();
         const auto base_change = rules.consolidate(rules.change(loop.base));
         // Each is a row and the row that it came from.
-        const auto derivations = rules.consolidate(rules.change(over(loop.step, old_rows)));
+        const auto derivations = rules.consolidate(rules.change(over(loop.step, loop.id, old_rows)));
         const auto stored_twin = [&](const NodePtr& rows, const NodePtr& node, Moment moment) {
             const auto found = rules.lookup(rows, node, same_keys(loop.stored->columns(), rows), moment);
             return project(found, found->columns(rows->width(), rows->width() + width));
@@ -128,7 +128,7 @@ private:
 
         const auto gained = with_sign(derivations, Comparison::COMPARE_GREATERTHAN);
         const auto from_kept = ask(loop, gained, gained->columns(width, 2 * width), kept);
-        const auto seeds = union_all({stored_twin(removed, loop.base, Moment::New), stored_twin(removed, over(loop.step, kept), Moment::New),
+        const auto seeds = union_all({stored_twin(removed, loop.base, Moment::New), stored_twin(removed, over(loop.step, loop.id, kept), Moment::New),
                                       first_columns(with_sign(base_change, Comparison::COMPARE_GREATERTHAN), width),
                                       first_columns(filter(from_kept, {from_kept->last()}), width)});
         const auto not_kept = [&](const NodePtr& rows) {

@@ -192,7 +192,10 @@ public:
         const auto before = project(read, concat(last_columns(read, stored->width()), {named(is_redone, "is_redone")}));
         const auto counted = rules.consolidate(union_all({weighted(before, concat(input_->columns(), {before->last()}), 1),
                                                           project(change, concat(input_->columns(), {boolean(true), weight_of(change)}))}));
-        const auto computed = compute(first_columns(make_node(Repeat{weight_of(counted)}, {counted}), width + 1));
+        auto lost_row = rules.functions().call("error", {constant("a row that left a window's input is not in its state")})->Copy();
+        lost_row->return_type = LogicalType::BIGINT;
+        const auto copies = if_else(compare(weight_of(counted), Comparison::COMPARE_LESSTHAN, bigint(0)), share(std::move(lost_row)), weight_of(counted));
+        const auto computed = compute(first_columns(make_node(Repeat{copies}, {counted}), width + 1));
         auto now = project(filter(computed, {computed->column(width)}), concat(input_->columns(), last_columns(computed, outputs_.size())));
         if (layout_.carries_total && !layout_.is_whole()) now = carry_totals(rules, state, spans, now);
         return rules.difference(now, first_columns(filter(before, {before->last()}), stored->width()));

@@ -191,7 +191,9 @@ Expr coalesce(const Expr& value, const Expr& fallback) {
 
 Expr cast(const Expr& value, const LogicalType& type) {
     if (value->return_type == type) return value;
-    return share(duckdb::BoundCastExpression::AddDefaultCastToType(value->Copy(), type));
+    // Given a placeholder, DuckDB would change its type instead of casting it.
+    const auto converted = duckdb::BoundCastExpression::AddDefaultCastToType(column(0, value->return_type)->Copy(), type);
+    return substitute(share(converted->Copy()), {value});
 }
 
 Expr or_null(const Expr& value) {

@@ -58,7 +58,8 @@ Expr Functions::aggregate(const std::string& name, const Exprs& arguments) const
 }
 
 Expr Functions::convert(const Expr& value, const LogicalType& type) const {
-    return share(duckdb::BoundCastExpression::AddCastToType(context_, value->Copy(), type));
+    const auto stand_in = column(0, value->return_type);
+    return substitute(share(duckdb::BoundCastExpression::AddCastToType(context_, stand_in->Copy(), type)), {value});
 }
 
 Value Functions::evaluate(const duckdb::Expression& expr) const {

@@ -252,7 +252,7 @@ NodePtr as_of_join(const Functions& functions, duckdb::JoinType type, const Node
     const AsOf op{joined_keys(keys, right_sides(keys), left->width()), joined_keys({time}, {time.right}, left->width())[0],
                   until};
     const auto width = left->width() + right->width();
-    Nodes parts{first_columns(make_node(op, {left, filter(timed, has_span)}), width)};
+    Nodes parts{first_columns(make_node(op, {filter(left, {is_not_null(time.left)}), filter(timed, has_span)}), width)};
     if (type == JoinType::LEFT || type == JoinType::OUTER) {
         parts.push_back(extend(unmatched(functions, left, right, conditions), nulls_like(*right)));
     }

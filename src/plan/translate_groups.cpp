@@ -235,7 +235,7 @@ Scope Translator::limit(LogicalOperator& op) {
         const auto rows_in = [&](const Expr& percent) {
             const auto total = scalars_.add(aggregate(scope.node, {}, {functions_.aggregate("count_star", {})}))[0];
             const auto share = functions_.call("/", {cast(percent, LogicalType::DOUBLE), constant(100.0)});
-            return cast(functions_.call("floor", {functions_.call("*", {share, total})}), LogicalType::BIGINT);
+            return cast(functions_.call("floor", {functions_.call("*", {share, cast(total, LogicalType::DOUBLE)})}), LogicalType::BIGINT);
         };
         switch (count.Type()) {
             case LimitNodeType::CONSTANT_VALUE: return bigint(static_cast<int64_t>(count.GetConstantValue()));

@@ -27,6 +27,8 @@ Scope Translator::table(LogicalOperator& op) {
     if (const auto rows = scanned_rows(get)) {
         Scope scope{scan(source_of_(*rows), Moment::Current)};
         for (idx_t i = 0; i < ids.size(); i++) {
+            // For a scan of no column, DuckDB picks a virtual one that nothing uses.
+            if (ids[i].IsVirtualColumn()) continue;
             scope.values[{get.table_index, i}] = scope.node->column(ids[i].GetPrimaryIndex());
         }
         return scope;

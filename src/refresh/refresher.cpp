@@ -4,6 +4,7 @@
 #include "base/tasks.hpp"
 #include "catalog/new_table.hpp"
 #include "exec/indexes.hpp"
+#include "exec/sound_try.hpp"
 #include "plan/build.hpp"
 #include "refresh/explain.hpp"
 
@@ -49,6 +50,7 @@ CheckResult compare_rows(Job& job, const NodePtr& expected, const RelationPtr& v
 Refresher::Refresher(duckdb::DuckDB& database, Catalog& catalog, CacheOptions cache)
     : workshop_(std::make_unique<Workshop>(database, catalog, std::move(cache))) {
     register_plan_functions(*database.instance);
+    register_sound_try(*database.instance);
 }
 
 Refresher::~Refresher() = default;

@@ -24,7 +24,7 @@ RARE_AGGREGATES = [
     ("bit_or({i})", Kind.INT),
     ("bit_xor({i})", Kind.INT),
     ("quantile_disc({x}, 0.4)", SAME),
-    ("regr_count({n}, {m})", Kind.INT),
+    ("regr_count({n}, {m})::BIGINT", Kind.INT),
     ("arg_max({x}, ({y}, {x}))", SAME),
     ("arg_min({x}, ({y}, {x}))", SAME),
     ("any_value({x} ORDER BY {y}, {x})", SAME),

@@ -82,11 +82,14 @@ def asof_join(choose, scope, size):
         outputs.append(aggregate(choose, right.columns))
     right = scope.source(select(outputs, rest))
     time = expression(choose, left.columns, time_kind)
-    condition = f"{time} {choose.one_of(['>=', '>', '<=', '<'])} {right.columns[1].sql}"
+    right_time = right.columns[1].sql
+    condition = f"{time} {choose.one_of(['>=', '>', '<=', '<'])} {right_time}"
     if not choose.chance(0.25):
         condition = f"{key} = {right.columns[0].sql} AND {condition}"
     else:
         right = right._replace(columns=right.columns[1:2])
+    # Nor may a NULL on the left match, so there the oracle gets a key that no right row has.
+    condition += f" /* oracle: AND ({time} IS NULL) = ({right_time} IS NULL) */"
     sql = f"{left.sql} {choose.one_of(['ASOF JOIN', 'ASOF LEFT JOIN'])} {right.sql} ON {condition}"
     return select([*choose.some_of(left.columns, 2), *right.columns], sql)
 

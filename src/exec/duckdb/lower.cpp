@@ -1,11 +1,13 @@
 // From our operators to DuckDB's, one for one.
 #include "exec/duckdb/lower.hpp"
 
+#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/operator/list.hpp>
 
 #include "base/error.hpp"
 #include "exec/duckdb/query.hpp"
+#include "exec/sound_try.hpp"
 #include "plan/build.hpp"
 #include "table/scan.hpp"
 
@@ -26,6 +28,14 @@ Exprs references(idx_t table, const duckdb::vector<LogicalType>& types) {
     return mapped(every_position(types.size()), [&](idx_t i) -> Expr {
         return std::make_shared<duckdb::BoundColumnRefExpression>(types[i], duckdb::ColumnBinding(table, i));
     });
+}
+
+// DuckDB gets a column that it sorts by back from the sort key, where -0.0 has become 0.0. An expression is left alone.
+void keep_sign_of_zero(OwnedExpr& key) {
+    const auto is_float = [](const LogicalType& type) { return type.IsFloating(); };
+    if (!duckdb::TypeVisitor::Contains(key->return_type, is_float)) return;
+    const auto value = share(std::move(key));
+    key = only_if(is_not_null(value), value)->Copy();
 }
 
 template <class... Plans>
@@ -53,7 +63,7 @@ private:
         return {make_uniq<duckdb::LogicalColumnDataGet>(table, child->types(), *rows), references(table, child->types())};
     }
 
-    Expr bind(const Expr& expr, const Exprs& columns) const { return substitute(execution_.with_values(expr), columns); }
+    Expr bind(const Expr& expr, const Exprs& columns) const { return substitute(with_sound_try(execution_.with_values(expr)), columns); }
     Exprs bind(const Exprs& exprs, const Exprs& columns) const {
         return mapped(exprs, [&](const Expr& expr) { return bind(expr, columns); });
     }
@@ -90,6 +100,11 @@ private:
         const auto table = tables_++;
         auto plan = over(make_uniq<duckdb::LogicalWindow>(table), std::move(rows.plan));
         plan->expressions = copies(bind(functions, rows.columns));
+        for (auto& function : plan->expressions) {
+            auto& call = function->Cast<duckdb::BoundWindowExpression>();
+            std::ranges::for_each(call.partitions, keep_sign_of_zero);
+            for (auto& order : call.orders) keep_sign_of_zero(order.expression);
+        }
         return {std::move(plan), concat(rows.columns, references(table, types_of(functions)))};
     }
 
@@ -106,6 +121,9 @@ private:
             added.left = sides.left->Copy();
             added.right = sides.right->Copy();
             added.comparison = sides.comparison;
+            if (kind != LogicalOperatorType::LOGICAL_ASOF_JOIN) continue;
+            keep_sign_of_zero(added.left);
+            keep_sign_of_zero(added.right);
         }
         join->mark_index = tables_++;
         const auto found = type == JoinType::MARK ? coalesce(references(join->mark_index, {LogicalType::BOOLEAN})[0], boolean(false))
@@ -248,9 +266,12 @@ private:
         auto rows = input(node, 0);
         const auto limit = static_cast<int64_t>(op.limit);
         if (op.partition.empty() && op.ties == Top::Ties::Cut) {
-            auto order = op.order;
-            for (auto& ordering : order) ordering.value = bind(ordering.value, rows.columns);
-            if (!order.empty()) rows.plan = over(make_uniq<duckdb::LogicalOrder>(order_nodes(order)), std::move(rows.plan));
+            auto order = order_nodes(op.order);
+            for (auto& key : order) {
+                key.expression = bind(share(std::move(key.expression)), rows.columns)->Copy();
+                keep_sign_of_zero(key.expression);
+            }
+            if (!order.empty()) rows.plan = over(make_uniq<duckdb::LogicalOrder>(std::move(order)), std::move(rows.plan));
             return {over(make_uniq<duckdb::LogicalLimit>(duckdb::BoundLimitNode::ConstantValue(limit), duckdb::BoundLimitNode()), std::move(rows.plan)),
                     rows.columns};
         }
