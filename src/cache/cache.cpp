@@ -35,13 +35,15 @@ std::string variable(const char* name) {
 
 CacheOptions CacheOptions::from_environment() {
     CacheOptions options{variable("UPWELL_CACHE_DIR")};
-    if (options.folder.empty() && !variable("XDG_CACHE_HOME").empty()) options.folder = variable("XDG_CACHE_HOME") + "/upwell";
+    if (options.folder.empty() && !variable("XDG_CACHE_HOME").empty())
+        options.folder = variable("XDG_CACHE_HOME") + "/upwell";
     if (options.folder.empty() && !variable("HOME").empty()) options.folder = variable("HOME") + "/.cache/upwell";
     if (const auto size = variable("UPWELL_CACHE_SIZE"); !size.empty()) {
         try {
             options.budget_bytes = size == "0" ? 0 : duckdb::DBConfig::ParseMemoryLimit(size);
         } catch (const std::exception&) {
-            fail(duckdb::ExceptionType::INVALID_INPUT, "UPWELL_CACHE_SIZE is \"{}\". Give a size such as 20GB, or 0 for no cache.", size);
+            fail(duckdb::ExceptionType::INVALID_INPUT,
+                 "UPWELL_CACHE_SIZE is \"{}\". Give a size such as 20GB, or 0 for no cache.", size);
         }
     }
     return options;
@@ -55,10 +57,11 @@ const fs::path& Cache::folder() {
         std::error_code error;
         fs::create_directories(options_.folder, error);
         // Hashes and sort keys are DuckDB's. The rows are the user's, so no one else may read or plant them.
-        const auto own = fs::absolute(options_.folder, error) /
-                         fmt::format("v{}-duckdb-{}-user{}", kFormatVersion, duckdb::DuckDB::LibraryVersion(), geteuid());
+        const auto own =
+            fs::absolute(options_.folder, error) /
+            fmt::format("v{}-duckdb-{}-user{}", kFormatVersion, duckdb::DuckDB::LibraryVersion(), geteuid());
         mkdir(own.c_str(), S_IRWXU);
-        struct stat status {};
+        struct stat status{};
         if (lstat(own.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid()) return;
         if (chmod(own.c_str(), S_IRWXU) != 0) return;
         budget_bytes_ = options_.budget_bytes.value_or(fs::space(own, error).capacity / 10);
@@ -71,15 +74,21 @@ fs::path Cache::path_of(uint64_t group, uint64_t key) {
     return folder().empty() ? fs::path() : folder() / fmt::format("{:016x}/{:016x}", group, key);
 }
 
-EntryPtr Cache::open(uint64_t group, uint64_t key) { return folder().empty() ? nullptr : Entry::open(path_of(group, key), is_trusted_ ? Entry::Test::OnFirstRead : Entry::Test::Now); }
+EntryPtr Cache::open(uint64_t group, uint64_t key) {
+    return folder().empty()
+               ? nullptr
+               : Entry::open(path_of(group, key), is_trusted_ ? Entry::Test::OnFirstRead : Entry::Test::Now);
+}
 
 std::vector<uint64_t> Cache::list(uint64_t group) {
     std::vector<uint64_t> keys;
     std::error_code error;
-    for (fs::directory_iterator file(path_of(group, 0).parent_path(), error); !error && file != fs::end(file); file.increment(error)) {
+    for (fs::directory_iterator file(path_of(group, 0).parent_path(), error); !error && file != fs::end(file);
+         file.increment(error)) {
         const auto name = file->path().filename().string();
         uint64_t key = 0;
-        if (std::from_chars(name.data(), name.data() + name.size(), key, 16).ptr == name.data() + name.size()) keys.push_back(key);
+        if (std::from_chars(name.data(), name.data() + name.size(), key, 16).ptr == name.data() + name.size())
+            keys.push_back(key);
     }
     return keys;
 }
@@ -101,7 +110,8 @@ void Cache::make_room(uint64_t bytes) {
     uint64_t total = bytes + 2 * stride;
     std::error_code error;
     std::error_code gone;
-    for (fs::recursive_directory_iterator file(folder_, error); !error && file != fs::end(file); file.increment(error)) {
+    for (fs::recursive_directory_iterator file(folder_, error); !error && file != fs::end(file);
+         file.increment(error)) {
         const auto size = std::max(file->file_size(gone), kLeastFileBytes);
         if (gone) continue;
         files.emplace_back(file->last_write_time(gone), size, file->path());

@@ -70,18 +70,21 @@ void ColumnBuilder::append(Vector& vector, idx_t first, idx_t count) {
     const auto last = [](const std::vector<int64_t>& values) { return values.empty() ? 0 : values.back(); };
     switch (type_) {
         case PhysicalType::STRUCT:
-            for (size_t i = 0; i < children_.size(); i++) children_[i].append(*duckdb::StructVector::GetEntries(vector)[i], first, count);
+            for (size_t i = 0; i < children_.size(); i++)
+                children_[i].append(*duckdb::StructVector::GetEntries(vector)[i], first, count);
             return;
         case PhysicalType::LIST:
             for (idx_t row = first; row < end; row++) {
-                const auto list = validity.RowIsValid(row) ? FlatVector::GetData<duckdb::list_entry_t>(vector)[row] : duckdb::list_entry_t(0, 0);
+                const auto list = validity.RowIsValid(row) ? FlatVector::GetData<duckdb::list_entry_t>(vector)[row]
+                                                           : duckdb::list_entry_t(0, 0);
                 children_[0].append(ListVector::GetEntry(vector), list.offset, list.length);
                 values_.push_back(values_.back() + static_cast<int64_t>(list.length));
             }
             return;
         case PhysicalType::VARCHAR:
             for (idx_t row = first; row < end; row++) {
-                values_.push_back(code_of(validity.RowIsValid(row) ? FlatVector::GetData<duckdb::string_t>(vector)[row] : ""));
+                values_.push_back(
+                    code_of(validity.RowIsValid(row) ? FlatVector::GetData<duckdb::string_t>(vector)[row] : ""));
             }
             return;
         case PhysicalType::INT128:
@@ -95,7 +98,8 @@ void ColumnBuilder::append(Vector& vector, idx_t first, idx_t count) {
             with_same_width(type_, [&]<class Int>(Int) {
                 const auto* data = reinterpret_cast<const Int*>(FlatVector::GetData(vector));
                 if (validity.AllValid()) return void(values_.insert(values_.end(), data + first, data + end));
-                for (idx_t row = first; row < end; row++) values_.push_back(validity.RowIsValid(row) ? data[row] : last(values_));
+                for (idx_t row = first; row < end; row++)
+                    values_.push_back(validity.RowIsValid(row) ? data[row] : last(values_));
             });
     }
 }
@@ -107,11 +111,16 @@ void ColumnBuilder::write(EntryContent& content) const {
 }
 
 CachedColumn::CachedColumn(EntryPtr entry, LayoutReader& layout, const duckdb::LogicalType& type)
-    : entry_(std::move(entry)), nulls_(*entry_, layout), values_(*entry_, layout), extra_(*entry_, layout), text_offset_(layout.next()) {
+    : entry_(std::move(entry)),
+      nulls_(*entry_, layout),
+      values_(*entry_, layout),
+      extra_(*entry_, layout),
+      text_offset_(layout.next()) {
     for (const auto& child : child_types(type)) children_.emplace_back(entry_, layout, child);
 }
 
-void CachedColumn::read_child(std::span<const CachedColumn* const> columns, size_t child, std::span<const RowRef> rows, Vector& vector) {
+void CachedColumn::read_child(std::span<const CachedColumn* const> columns, size_t child, std::span<const RowRef> rows,
+                              Vector& vector) {
     std::vector<const CachedColumn*> children;
     children.reserve(columns.size());
     for (const auto* column : columns) children.push_back(column != nullptr ? &column->children_[child] : nullptr);
@@ -119,7 +128,8 @@ void CachedColumn::read_child(std::span<const CachedColumn* const> columns, size
 }
 
 // In passes, so that the misses of one pass overlap.
-void CachedColumn::read_strings(std::span<const CachedColumn* const> columns, std::span<const RowRef> rows, Vector& vector) {
+void CachedColumn::read_strings(std::span<const CachedColumn* const> columns, std::span<const RowRef> rows,
+                                Vector& vector) {
     std::vector<std::pair<int64_t, int64_t>> places(rows.size());
     for (size_t i = 0; i < rows.size(); i++) {
         const auto& column = *columns[rows[i].file];
@@ -166,7 +176,8 @@ void CachedColumn::read(std::span<const CachedColumn* const> columns, std::span<
                 const auto start = ends[rows[i].row];
                 const auto end = ends[rows[i].row + 1];
                 FlatVector::GetData<duckdb::list_entry_t>(vector)[i] = {items.size(), static_cast<idx_t>(end - start)};
-                for (auto item = start; item < end; item++) items.push_back({rows[i].file, static_cast<uint32_t>(item)});
+                for (auto item = start; item < end; item++)
+                    items.push_back({rows[i].file, static_cast<uint32_t>(item)});
             }
             ListVector::Reserve(vector, items.size());
             read_child(columns, 0, items, ListVector::GetEntry(vector));
@@ -174,7 +185,8 @@ void CachedColumn::read(std::span<const CachedColumn* const> columns, std::span<
         }
         case PhysicalType::INT128: {
             auto* out = FlatVector::GetData<duckdb::hugeint_t>(vector);
-            for (const auto [file, row] : rows) *out++ = {columns[file]->extra_[row], static_cast<uint64_t>(columns[file]->values_[row])};
+            for (const auto [file, row] : rows)
+                *out++ = {columns[file]->extra_[row], static_cast<uint64_t>(columns[file]->values_[row])};
             return;
         }
         default:

@@ -41,10 +41,12 @@ public:
     CachedColumn(EntryPtr entry, LayoutReader& layout, const duckdb::LogicalType& type);
 
     // Each row's `file` is a position in `columns`. Strings in the vector point into the columns.
-    static void read(std::span<const CachedColumn* const> columns, std::span<const RowRef> rows, duckdb::Vector& vector);
+    static void read(std::span<const CachedColumn* const> columns, std::span<const RowRef> rows,
+                     duckdb::Vector& vector);
 
 private:
-    static void read_strings(std::span<const CachedColumn* const> columns, std::span<const RowRef> rows, duckdb::Vector& vector);
+    static void read_strings(std::span<const CachedColumn* const> columns, std::span<const RowRef> rows,
+                             duckdb::Vector& vector);
     static void read_child(std::span<const CachedColumn* const> columns, size_t child, std::span<const RowRef> rows,
                            duckdb::Vector& vector);
 

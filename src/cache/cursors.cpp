@@ -53,13 +53,19 @@ void OrderedCursor::seek(duckdb::idx_t key, Bound lower, Bound upper) {
     runs_.clear();
     for (const auto& part : index_->parts) {
         const auto& segment = *part.segment;
-        const auto order_at = [&](uint64_t at, const std::string& bound) { return segment.bytes_at(at).substr(0, bound.size()).compare(bound); };
+        const auto order_at = [&](uint64_t at, const std::string& bound) {
+            return segment.bytes_at(at).substr(0, bound.size()).compare(bound);
+        };
         const auto first_not = [&](uint64_t from, const auto& test) {
             const auto places = std::views::iota(from, segment.entries());
             return from + static_cast<uint64_t>(std::ranges::partition_point(places, test) - places.begin());
         };
-        Run run{&part, first_not(0, [&](uint64_t at) { return lower.inclusive ? order_at(at, low) < 0 : order_at(at, low) <= 0; })};
-        const auto is_within = [&](uint64_t at) { return upper.inclusive ? order_at(at, high) <= 0 : order_at(at, high) < 0; };
+        Run run{&part, first_not(0, [&](uint64_t at) {
+                    return lower.inclusive ? order_at(at, low) < 0 : order_at(at, low) <= 0;
+                })};
+        const auto is_within = [&](uint64_t at) {
+            return upper.inclusive ? order_at(at, high) <= 0 : order_at(at, high) < 0;
+        };
         if (run.first == segment.entries() || !is_within(run.first)) continue;
         run.end = first_not(run.first, is_within);
         if (advance(run)) runs_.push_back(run);

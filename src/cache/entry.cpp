@@ -50,7 +50,7 @@ std::shared_ptr<Entry> Entry::map(const std::filesystem::path& path, int flags) 
     if (file < 0) return nullptr;
     // Eviction takes the files that were opened longest ago.
     futimens(file, nullptr);
-    struct stat status {};
+    struct stat status{};
     const auto bytes = fstat(file, &status) == 0 ? static_cast<size_t>(status.st_size) : 0;
     void* data = bytes >= 3 * kWord ? mmap(nullptr, bytes, PROT_READ, MAP_SHARED | flags, file, 0) : MAP_FAILED;
     close(file);

@@ -26,11 +26,13 @@ class Segments {
 public:
     Segments(uint64_t key, uint64_t most_rows) : key_(key), most_rows_(most_rows) {}
 
-    IndexPtr cover(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, const IndexDefinition& definition) {
+    IndexPtr cover(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
+                   const IndexDefinition& definition) {
         const std::scoped_lock lock(mutex_);
         if (const auto known = std::ranges::find(recent_, files, &Index::files); known != recent_.end()) return *known;
         auto [index, missing] = choose(files);
-        if (rows_of(missing) >= Cache::kFewestRowsOnDisk && adopt_files(cache)) std::tie(index, missing) = choose(files);
+        if (rows_of(missing) >= Cache::kFewestRowsOnDisk && adopt_files(cache))
+            std::tie(index, missing) = choose(files);
         const auto merged = take_crowded_tiers(index, missing);
         if (!missing.empty()) {
             build(context, cache, *files, missing, definition);
@@ -49,7 +51,8 @@ public:
     size_t memory_bytes() {
         const std::scoped_lock lock(mutex_);
         size_t bytes = 0;
-        for (const auto& [key, segment] : segments_) bytes += segment->entry().is_in_memory() ? segment->entry().size() : 0;
+        for (const auto& [key, segment] : segments_)
+            bytes += segment->entry().is_in_memory() ? segment->entry().size() : 0;
         return bytes;
     }
 
@@ -66,7 +69,8 @@ private:
         for (const auto& file : files->files) wanted.emplace(file->id(), wanted.size());
         std::vector<SegmentPtr> by_width;
         for (const auto& [key, segment] : segments_) by_width.push_back(segment);
-        std::ranges::stable_sort(by_width, std::greater{}, [](const SegmentPtr& segment) { return segment->starts().back(); });
+        std::ranges::stable_sort(by_width, std::greater{},
+                                 [](const SegmentPtr& segment) { return segment->starts().back(); });
         Index index{files};
         for (const auto& segment : by_width) {
             Index::Part part{segment};
@@ -80,7 +84,8 @@ private:
             if (wanted.size() < before) index.parts.push_back(std::move(part));
         }
         DataFiles missing;
-        std::ranges::copy_if(files->files, std::back_inserter(missing), [&](const DataFilePtr& file) { return wanted.contains(file->id()); });
+        std::ranges::copy_if(files->files, std::back_inserter(missing),
+                             [&](const DataFilePtr& file) { return wanted.contains(file->id()); });
         return {std::move(index), std::move(missing)};
     }
 
@@ -114,7 +119,8 @@ private:
         return taken;
     }
 
-    void build(duckdb::ClientContext& context, Cache& cache, const FileSet& all, const DataFiles& missing, const IndexDefinition& definition) {
+    void build(duckdb::ClientContext& context, Cache& cache, const FileSet& all, const DataFiles& missing,
+               const IndexDefinition& definition) {
         std::vector<FileSet> batches;
         uint64_t rows = 0;
         for (const auto& file : missing) {
@@ -130,14 +136,17 @@ private:
             uint64_t key = 0;
             for (const auto& file : batches[i].files) key = digest(std::to_string(file->id()), key);
             auto content = build_segment(context, cache, std::make_shared<FileSet>(batches[i]), definition);
-            built[i] = {key, std::make_shared<Segment>(cache.create(key_, key, std::move(content), rows_of(batches[i].files)))};
+            built[i] = {
+                key, std::make_shared<Segment>(cache.create(key_, key, std::move(content), rows_of(batches[i].files)))};
         });
         segments_.insert(built.begin(), built.end());
     }
 
     // Its file goes too once this process has seen it fall out of use, as its data files have been compacted away.
     bool retire_if_idle(const SegmentPtr& segment) {
-        const auto uses_it = [&](const IndexPtr& index) { return std::ranges::count(index->parts, segment, &Index::Part::segment) > 0; };
+        const auto uses_it = [&](const IndexPtr& index) {
+            return std::ranges::count(index->parts, segment, &Index::Part::segment) > 0;
+        };
         if (std::ranges::any_of(recent_, uses_it)) return false;
         if (recent_.size() < kRecentIndexes) return false;
         segment->entry().remove_file();
@@ -153,11 +162,14 @@ private:
 
 }  // namespace
 
-IndexPtr open_index(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, const IndexDefinition& definition) {
+IndexPtr open_index(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
+                    const IndexDefinition& definition) {
     auto key = digest(files->id + definition.identity);
     for (const auto column : definition.columns) key = digest(std::to_string(column_key(*files, column)), key);
     auto segments = std::static_pointer_cast<Segments>(cache.held(key));
-    if (!segments) segments = std::make_shared<Segments>(key, definition.order ? Segment::kMostOrderedRows : Segment::kMostHashedRows);
+    if (!segments)
+        segments =
+            std::make_shared<Segments>(key, definition.order ? Segment::kMostOrderedRows : Segment::kMostHashedRows);
     auto index = segments->cover(context, cache, files, definition);
     cache.hold(key, segments, segments->memory_bytes());
     return index;

@@ -44,7 +44,8 @@ struct Index {
 using IndexPtr = std::shared_ptr<const Index>;
 
 // Builds what is missing. The context has an open transaction.
-IndexPtr open_index(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, const IndexDefinition& definition);
+IndexPtr open_index(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
+                    const IndexDefinition& definition);
 
 // Finds the live rows that may have each of some keys. A few of them will have other keys. For one thread.
 class HashCursor {

@@ -66,7 +66,8 @@ void RowReader::load(uint32_t position) {
     for (size_t i = 0; i < columns_.size(); i++) {
         if (auto column = cache_.held(key_of(i))) {
             use(i, std::move(column));
-        } else if (const auto entry = file.rows() >= Cache::kFewestRowsOnDisk ? cache_.open(keys_[i], file.id()) : nullptr) {
+        } else if (const auto entry =
+                       file.rows() >= Cache::kFewestRowsOnDisk ? cache_.open(keys_[i], file.id()) : nullptr) {
             install(i, entry);
         } else {
             missing.push_back(i);
@@ -91,7 +92,8 @@ duckdb::DataChunk& RowReader::read(std::span<const RowRef> rows) {
     return chunk_;
 }
 
-void load_columns(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, const std::vector<idx_t>& columns) {
+void load_columns(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
+                  const std::vector<idx_t>& columns) {
     if (columns.empty()) return;
     run_tasks(context, files->files.size(), [&](size_t file) { RowReader(context, cache, files, columns).load(file); });
 }

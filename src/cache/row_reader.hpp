@@ -40,7 +40,8 @@ private:
 };
 
 // Decodes what is not yet cached, on all threads.
-void load_columns(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, const std::vector<duckdb::idx_t>& columns);
+void load_columns(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
+                  const std::vector<duckdb::idx_t>& columns);
 
 // Names a column of a table in every process.
 uint64_t column_key(const FileSet& files, duckdb::idx_t column);

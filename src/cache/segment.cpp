@@ -68,7 +68,8 @@ void each_batch(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& 
 
 using ScanFile = std::function<void(uint32_t file, const std::function<void(const Batch&)>&)>;
 
-void add_hashed(duckdb::ClientContext& context, const std::vector<uint32_t>& starts, const ScanFile& scan, EntryContent& content) {
+void add_hashed(duckdb::ClientContext& context, const std::vector<uint32_t>& starts, const ScanFile& scan,
+                EntryContent& content) {
     struct Hashed {
         std::vector<uint32_t> hashes;
         std::vector<uint32_t> entries;
@@ -129,7 +130,8 @@ void add_ordered(const std::vector<uint32_t>& starts, const ScanFile& scan, Entr
                 Item item{.offset = bytes.size(), .row = starts[file] + batch.rows[i].row};
                 bytes.append(prefixes[i]).append(order.GetData(), order.GetSize());
                 item.size = bytes.size() - item.offset;
-                std::memcpy(item.head.data(), bytes.data() + item.offset, std::min<size_t>(item.size, sizeof item.head));
+                std::memcpy(item.head.data(), bytes.data() + item.offset,
+                            std::min<size_t>(item.size, sizeof item.head));
                 for (auto& word : item.head) word = __builtin_bswap64(word);
                 items.push_back(item);
             }
@@ -163,17 +165,21 @@ Segment::Segment(EntryPtr entry) : entry_(std::move(entry)) {
     for (auto* field : {&entries_, &buckets_, &entries_offset_, &ends_offset_, &bytes_offset_}) *field = layout.next();
 }
 
-EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, const IndexDefinition& definition) {
+EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
+                           const IndexDefinition& definition) {
     EntryContent content{.layout = {files->files.size()}};
     std::vector<uint32_t> starts{0};
     for (const auto& file : files->files) {
         if (starts.back() + file->rows() > Segment::kMostHashedRows) {
-            fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "a data file of more than {} rows cannot be indexed", Segment::kMostHashedRows);
+            fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "a data file of more than {} rows cannot be indexed",
+                 Segment::kMostHashedRows);
         }
         starts.push_back(starts.back() + file->rows());
         content.layout.insert(content.layout.end(), {file->id(), starts.back()});
     }
-    const ScanFile scan = [&](uint32_t file, const auto& consume) { each_batch(context, cache, files, file, definition, consume); };
+    const ScanFile scan = [&](uint32_t file, const auto& consume) {
+        each_batch(context, cache, files, file, definition, consume);
+    };
     if (definition.order) {
         add_ordered(starts, scan, content);
     } else {
@@ -196,9 +202,11 @@ std::vector<std::string> key_prefixes(DataChunk& keys) {
     if (keys.ColumnCount() == 0) return prefixes;
     duckdb::Vector vector(duckdb::LogicalType::BLOB);
     const duckdb::OrderModifiers ascending(duckdb::OrderType::ASCENDING, duckdb::OrderByNullType::NULLS_LAST);
-    duckdb::CreateSortKeyHelpers::CreateSortKey(keys, duckdb::vector<duckdb::OrderModifiers>(keys.ColumnCount(), ascending), vector);
+    duckdb::CreateSortKeyHelpers::CreateSortKey(
+        keys, duckdb::vector<duckdb::OrderModifiers>(keys.ColumnCount(), ascending), vector);
     vector.Flatten(keys.size());
-    for (idx_t i = 0; i < keys.size(); i++) prefixes[i] = duckdb::FlatVector::GetData<duckdb::string_t>(vector)[i].GetString();
+    for (idx_t i = 0; i < keys.size(); i++)
+        prefixes[i] = duckdb::FlatVector::GetData<duckdb::string_t>(vector)[i].GetString();
     return prefixes;
 }
 

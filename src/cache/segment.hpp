@@ -22,10 +22,14 @@ public:
     const std::vector<uint32_t>& starts() const { return starts_; }
 
     // Of a hashed segment: entries are grouped by bucket.
-    static uint32_t bucket_of(uint32_t hash, uint64_t buckets) { return (hash >> kTagBits) * buckets >> (32 - kTagBits); }
+    static uint32_t bucket_of(uint32_t hash, uint64_t buckets) {
+        return (hash >> kTagBits) * buckets >> (32 - kTagBits);
+    }
     uint32_t bucket_of(uint32_t hash) const { return bucket_of(hash, buckets_); }
     void prefetch_bucket(uint32_t bucket) const { entry_->prefetch(ends_offset_ + bucket * sizeof(uint32_t)); }
-    const uint32_t* bucket_bounds(uint32_t bucket) const { return entry_->read<uint32_t>(ends_offset_ + bucket * sizeof(uint32_t), 2); }
+    const uint32_t* bucket_bounds(uint32_t bucket) const {
+        return entry_->read<uint32_t>(ends_offset_ + bucket * sizeof(uint32_t), 2);
+    }
     void prefetch_entry(uint64_t at) const { entry_->prefetch(entries_offset_ + at * sizeof(uint32_t)); }
 
     // Of an ordered segment: entries are row numbers, in the order of their bytes.
@@ -49,7 +53,8 @@ private:
 };
 
 // Over all the files of the set.
-EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, const IndexDefinition& definition);
+EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
+                           const IndexDefinition& definition);
 
 // What each row's keys are to a hashed segment, and what its bytes start with in an ordered one.
 void hash_keys(duckdb::DataChunk& keys, uint32_t* hashes);

@@ -5,7 +5,8 @@
 namespace upwell {
 namespace {
 
-void append_selected(duckdb::DataChunk& chunk, const duckdb::SelectionVector& rows, idx_t count, duckdb::ColumnDataCollection& target) {
+void append_selected(duckdb::DataChunk& chunk, const duckdb::SelectionVector& rows, idx_t count,
+                     duckdb::ColumnDataCollection& target) {
     duckdb::DataChunk selected;
     selected.InitializeEmpty(target.Types());
     selected.Slice(chunk, rows, count);

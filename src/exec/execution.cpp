@@ -36,7 +36,8 @@ Execution::Execution(const Workplace& place, const Nodes& roots, std::map<std::s
 
 bool Execution::streams(const Node& node) const {
     if (node.scans && !node.follows_change) return false;
-    return node.is<Filter>() || node.is<Project>() || node.is<Union>() || node.is<Probe>() || node.is<Changes>() || node.is<OneRow>();
+    return node.is<Filter>() || node.is<Project>() || node.is<Union>() || node.is<Probe>() || node.is<Changes>() ||
+           node.is<OneRow>();
 }
 
 bool Execution::is_computed_apart(const Node& node) const {
@@ -52,12 +53,14 @@ bool Execution::is_known_empty(const NodePtr& node) {
     if (node->is<NoRows>()) return true;
     if (const auto* op = node->as<Changes>()) return place_.storage.changes(*op->relation).empty();
     if (!streams(*node) || readers_[node.get()] > 1) return is_computed_apart(*node) && materialize(node)->Count() == 0;
-    if (node->is<Union>()) return std::ranges::all_of(node->inputs, [&](const NodePtr& input) { return is_known_empty(input); });
+    if (node->is<Union>())
+        return std::ranges::all_of(node->inputs, [&](const NodePtr& input) { return is_known_empty(input); });
     return !node->inputs.empty() && is_known_empty(node->inputs[0]);
 }
 
 void Execution::run(const NodePtr& node, const Outlet& outlet) {
-    const bool is_kept = results_.contains(node) || (is_computed_apart(*node) && (readers_[node.get()] > 1 || !streams(*node)));
+    const bool is_kept =
+        results_.contains(node) || (is_computed_apart(*node) && (readers_[node.get()] > 1 || !streams(*node)));
     if (!is_kept || node->is<Changes>()) return produce(node, outlet);
     feed(materialize(node), outlet);
 }
@@ -106,7 +109,9 @@ void Execution::stream(const NodePtr& node, const Outlet& outlet) {
 void Execution::compute(const NodePtr& node, const Outlet& outlet) {
     for (size_t i = 0; i < node->inputs.size(); i++) {
         const auto& input = node->inputs[i];
-        if (needs_rows_of(*node, i) && is_computed_apart(*input) && (is_known_empty(input) || materialize(input)->Count() == 0)) return;
+        if (needs_rows_of(*node, i) && is_computed_apart(*input) &&
+            (is_known_empty(input) || materialize(input)->Count() == 0))
+            return;
     }
     if (!node->inputs.empty() && is_computed_apart(*node->inputs[0])) {
         if (node->is<Aggregate>() && aggregate_few_rows(*this, *node, *materialize(node->inputs[0]), outlet)) return;
@@ -116,7 +121,8 @@ void Execution::compute(const NodePtr& node, const Outlet& outlet) {
 
 void Execution::feed(const Rows& rows, const Outlet& outlet) {
     if (rows->Count() == 0) return;
-    const auto threads = static_cast<double>(rows->Count()) * fan_out_ < kFewestRowsToShare ? 1 : thread_count(place_.context);
+    const auto threads =
+        static_cast<double>(rows->Count()) * fan_out_ < kFewestRowsToShare ? 1 : thread_count(place_.context);
     // A few rows that each lead to many are dealt out in slices.
     const bool deals_slices = rows->ChunkCount() < 4 * threads;
     duckdb::ColumnDataParallelScanState shared;
@@ -161,7 +167,8 @@ RowCounts Execution::apply(const NodePtr& apply) {
     const auto change = materialize(apply->inputs[1]);
     const auto locations = materialize(apply->inputs[2]);
     const auto& relation = *apply->as<Apply>()->relation;
-    return applied_[apply.get()] = write_change(place_.context, relation, *files, *change, *locations, place_.storage.edit(relation));
+    return applied_[apply.get()] =
+               write_change(place_.context, relation, *files, *change, *locations, place_.storage.edit(relation));
 }
 
 FileSetPtr Execution::files_of(const Node& scan) {
@@ -171,7 +178,8 @@ FileSetPtr Execution::files_of(const Node& scan) {
     if (const auto known = versions_.find(step.get()); known != versions_.end()) return known->second;
     const auto counts = apply(step);
     // A later change to the same state finds its rows in this version, so it cannot have come first.
-    return versions_[step.get()] = counts.inserted + counts.deleted == 0 ? files_of(*step->inputs[0]) : place_.storage.edit(*op.relation).current();
+    return versions_[step.get()] = counts.inserted + counts.deleted == 0 ? files_of(*step->inputs[0])
+                                                                         : place_.storage.edit(*op.relation).current();
 }
 
 Expr Execution::with_values(const Expr& expr) const {

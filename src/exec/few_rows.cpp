@@ -13,7 +13,8 @@ constexpr idx_t kMostRows = 32'768;
 
 }  // namespace
 
-bool aggregate_few_rows(Execution& execution, const Node& node, duckdb::ColumnDataCollection& input, const Outlet& outlet) {
+bool aggregate_few_rows(Execution& execution, const Node& node, duckdb::ColumnDataCollection& input,
+                        const Outlet& outlet) {
     const auto& op = *node.as<Aggregate>();
     if (op.groups.empty() || input.Count() > kMostRows) return false;
     const auto owned = copies(op.aggregates);
@@ -30,9 +31,11 @@ bool aggregate_few_rows(Execution& execution, const Node& node, duckdb::ColumnDa
     const auto with_values = [&](const Expr& expr) { return execution.with_values(expr); };
     Evaluator groups_of(context, mapped(op.groups, with_values));
     Evaluator arguments_of(context, mapped(arguments, with_values));
-    duckdb::GroupedAggregateHashTable table(context, duckdb::BufferAllocator::Get(context), types_of(op.groups), types_of(arguments), calls,
+    duckdb::GroupedAggregateHashTable table(context, duckdb::BufferAllocator::Get(context), types_of(op.groups),
+                                            types_of(arguments), calls,
                                             duckdb::GroupedAggregateHashTable::GetCapacityForCount(input.Count()));
-    for (auto& chunk : input.Chunks()) table.AddChunk(groups_of(chunk), arguments_of(chunk), duckdb::AggregateType::NON_DISTINCT);
+    for (auto& chunk : input.Chunks())
+        table.AddChunk(groups_of(chunk), arguments_of(chunk), duckdb::AggregateType::NON_DISTINCT);
 
     duckdb::DataChunk keys;
     duckdb::DataChunk results;

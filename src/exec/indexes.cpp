@@ -15,14 +15,16 @@ std::vector<RowRef> pick_rows(const FileSet& files, uint64_t total) {
     std::set<uint64_t> picked;
     // The same rows each time, so that the same lake gives the same plan.
     std::mt19937_64 random(total);
-    for (uint64_t i = 0; i < std::min(total, kSampleRows); i++) picked.insert(total <= kSampleRows ? i : random() % total);
+    for (uint64_t i = 0; i < std::min(total, kSampleRows); i++)
+        picked.insert(total <= kSampleRows ? i : random() % total);
     std::vector<RowRef> rows;
     uint32_t file = 0;
     uint64_t first = 0;
     for (const auto row : picked) {
         while (row >= first + files.files[file]->rows()) first += files.files[file++]->rows();
         const RowRef ref{file, static_cast<uint32_t>(row - first)};
-        if (files.files[file]->deleted_rows() == 0 || !files.files[file]->deleted().contains(ref.row)) rows.push_back(ref);
+        if (files.files[file]->deleted_rows() == 0 || !files.files[file]->deleted().contains(ref.row))
+            rows.push_back(ref);
     }
     return rows;
 }
@@ -72,7 +74,8 @@ double SampledStatistics::estimate(const Relation& relation, const Expr& value, 
         RowReader reader(place_.context, place_.cache, files, narrowed.columns());
         duckdb::Vector values(value->return_type, rows.size() + 1);
         for (size_t first = 0; first < rows.size(); first += STANDARD_VECTOR_SIZE) {
-            auto& chunk = evaluate(reader.read(std::span(rows).subspan(first, std::min<size_t>(STANDARD_VECTOR_SIZE, rows.size() - first))));
+            auto& chunk = evaluate(reader.read(
+                std::span(rows).subspan(first, std::min<size_t>(STANDARD_VECTOR_SIZE, rows.size() - first))));
             duckdb::VectorOperations::Copy(chunk.data[0], values, chunk.size(), 0, first);
         }
         return measure(values, rows.size(), files->live_rows());
@@ -83,20 +86,25 @@ double SampledStatistics::estimate(const Relation& relation, const Expr& value, 
 
 double SampledStatistics::rows_per_key(const Relation& relation, const Exprs& keys) {
     if (keys.empty()) return static_cast<double>(place_.storage.rows(relation, Moment::Old)->live_rows());
-    return estimate(relation, Functions(place_.context).call("hash", keys), [](duckdb::Vector& hashes, idx_t count, uint64_t rows) {
-        // The chance that two rows share a key, times the rows that one could share it with.
-        std::unordered_map<duckdb::hash_t, double> seen;
-        double pairs = 0;
-        for (const auto hash : std::span(duckdb::FlatVector::GetData<duckdb::hash_t>(hashes), count)) pairs += seen[hash]++;
-        return pairs == 0 ? 1 : 1 + pairs * static_cast<double>(rows - 1) / (static_cast<double>(count * (count - 1)) / 2);
-    });
+    return estimate(
+        relation, Functions(place_.context).call("hash", keys), [](duckdb::Vector& hashes, idx_t count, uint64_t rows) {
+            // The chance that two rows share a key, times the rows that one could share it with.
+            std::unordered_map<duckdb::hash_t, double> seen;
+            double pairs = 0;
+            for (const auto hash : std::span(duckdb::FlatVector::GetData<duckdb::hash_t>(hashes), count))
+                pairs += seen[hash]++;
+            return pairs == 0
+                       ? 1
+                       : 1 + pairs * static_cast<double>(rows - 1) / (static_cast<double>(count * (count - 1)) / 2);
+        });
 }
 
 double SampledStatistics::share_passing(const Relation& relation, const Exprs& conditions) {
     return estimate(relation, all_of(conditions), [](duckdb::Vector& answers, idx_t count, uint64_t /*rows*/) {
         double passing = 0.5;
         for (idx_t row = 0; row < count; row++) {
-            passing += !duckdb::FlatVector::IsNull(answers, row) && duckdb::FlatVector::GetData<bool>(answers)[row] ? 1 : 0;
+            passing +=
+                !duckdb::FlatVector::IsNull(answers, row) && duckdb::FlatVector::GetData<bool>(answers)[row] ? 1 : 0;
         }
         return passing / static_cast<double>(count + 1);
     });

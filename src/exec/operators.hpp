@@ -63,7 +63,8 @@ IndexDefinition index_of(const Probe& probe, const std::string& settings);
 // few_rows.cpp
 
 // Saves the cost of a DuckDB query. False, having done nothing, if the rows are many or an aggregate is not plain.
-bool aggregate_few_rows(Execution& execution, const Node& node, duckdb::ColumnDataCollection& input, const Outlet& outlet);
+bool aggregate_few_rows(Execution& execution, const Node& node, duckdb::ColumnDataCollection& input,
+                        const Outlet& outlet);
 
 // agenda.cpp
 
@@ -80,7 +81,7 @@ std::unique_ptr<Agenda> make_agenda(duckdb::ClientContext& context, const Node& 
 // write.cpp
 
 int64_t location_of(RowRef row);
-RowCounts write_change(duckdb::ClientContext& context, const Relation& relation, const FileSet& files, duckdb::ColumnDataCollection& change,
-                       duckdb::ColumnDataCollection& locations, RowsEdit& edit);
+RowCounts write_change(duckdb::ClientContext& context, const Relation& relation, const FileSet& files,
+                       duckdb::ColumnDataCollection& change, duckdb::ColumnDataCollection& locations, RowsEdit& edit);
 
 }  // namespace upwell

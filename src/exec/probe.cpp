@@ -18,14 +18,18 @@ constexpr size_t kBatch = STANDARD_VECTOR_SIZE;
 struct ProbePlan {
     ProbePlan(Execution& owner, const Node& probe_node) : execution(owner), node(probe_node), op(*node.as<Probe>()) {
         const auto& place = execution.place();
-        index = open_index(place.context, place.cache, execution.files_of(*node.inputs[1]), index_of(op, place.settings));
+        index =
+            open_index(place.context, place.cache, execution.files_of(*node.inputs[1]), index_of(op, place.settings));
         for (const auto& key : op.keys) keys.push_back(execution.with_values(key.value));
-        const auto or_else = [&](const Expr& expr, const Value& otherwise) { return expr ? execution.with_values(expr) : constant(otherwise); };
+        const auto or_else = [&](const Expr& expr, const Value& otherwise) {
+            return expr ? execution.with_values(expr) : constant(otherwise);
+        };
         limits = {or_else(op.limit, Value::BIGINT(op.output == Output::Whether ? 1 : INT64_MAX)),
                   or_else(op.lower.value, Value::BLOB_RAW("")), or_else(op.upper.value, Value::BLOB_RAW(""))};
         filter = filter_columns.add(op.filter);
         // An ordered index holds whole keys. A hashed one does not, so what it finds is checked.
-        for (const auto& key : op.order ? std::vector<Probe::Key>{} : op.keys) found_keys.push_back(key_columns.add(key.indexed));
+        for (const auto& key : op.order ? std::vector<Probe::Key>{} : op.keys)
+            found_keys.push_back(key_columns.add(key.indexed));
     }
 
     Execution& execution;
@@ -84,7 +88,9 @@ public:
     }
 
 private:
-    RowReader reader(const Positions& columns) const { return {place_.context, place_.cache, plan_->index->files, columns}; }
+    RowReader reader(const Positions& columns) const {
+        return {place_.context, place_.cache, plan_->index->files, columns};
+    }
 
     void start(DataChunk& keys, DataChunk& limits) {
         const auto count = limits.size();
@@ -173,7 +179,8 @@ private:
             Vector asked(keys.data[i], askers(), rows_.size());
             SelectionVector equal(rows_.size());
             SelectionVector unequal(rows_.size());
-            const auto count = duckdb::VectorOperations::NotDistinctFrom(asked, found.data[i], nullptr, rows_.size(), &equal, &unequal);
+            const auto count = duckdb::VectorOperations::NotDistinctFrom(asked, found.data[i], nullptr, rows_.size(),
+                                                                         &equal, &unequal);
             if (count == rows_.size()) continue;
             // Nested values come back in any order.
             std::sort(equal.data(), equal.data() + count);
@@ -206,7 +213,8 @@ private:
             if (!found_[row]) askers_.push_back(row);
         }
         if (askers_.empty()) return;
-        for (auto i = left.ColumnCount(); i < output_.ColumnCount(); i++) output_.data[i].Reference(Value(output_.data[i].GetType()));
+        for (auto i = left.ColumnCount(); i < output_.ColumnCount(); i++)
+            output_.data[i].Reference(Value(output_.data[i].GetType()));
         output_.data.back().Reference(Value::BOOLEAN(false));
         emit_for_askers(left);
     }
@@ -265,7 +273,9 @@ IndexDefinition index_of(const Probe& probe, const std::string& settings) {
 }
 
 Outlet probe_stage(Execution& execution, const Node& node, Outlet outlet) {
-    return [plan = std::make_shared<const ProbePlan>(execution, node), outlet = std::move(outlet)] { return std::make_unique<ProbeStage>(plan, outlet); };
+    return [plan = std::make_shared<const ProbePlan>(execution, node), outlet = std::move(outlet)] {
+        return std::make_unique<ProbeStage>(plan, outlet);
+    };
 }
 
 }  // namespace upwell

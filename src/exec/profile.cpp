@@ -17,7 +17,8 @@ private:
 };
 
 Outlet watched(Outlet outlet, Around around) {
-    return [outlet = std::move(outlet), around = std::move(around)] { return std::make_unique<Watched>(outlet, around); };
+    return
+        [outlet = std::move(outlet), around = std::move(around)] { return std::make_unique<Watched>(outlet, around); };
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ public:
         std::chrono::nanoseconds time{};
     };
 
-    // While one lives, and none is made after it, this thread's time goes to the node. It does nothing without a profile.
+    // While one lives, and none is made after it, this thread's time goes to the node. It does nothing without a
+    // profile.
     class Span {
     public:
         Span(Profile* profile, const Node& node);

@@ -80,7 +80,9 @@ struct Stretch {
 
 }  // namespace
 
-size_t thread_count(duckdb::ClientContext& context) { return duckdb::TaskScheduler::GetScheduler(context).NumberOfThreads(); }
+size_t thread_count(duckdb::ClientContext& context) {
+    return duckdb::TaskScheduler::GetScheduler(context).NumberOfThreads();
+}
 
 Expr NarrowedExprs::add(const Expr& expr) {
     if (!expr) return nullptr;
@@ -135,7 +137,8 @@ Outlet row_stage(Execution& execution, const Node& node, Outlet outlet) {
     const auto* filter = node.as<Filter>();
     auto exprs = mapped(filter != nullptr ? filter->conditions : node.as<Project>()->values,
                         [&](const Expr& expr) { return execution.with_values(expr); });
-    return [&context = execution.place().context, &node, exprs = std::move(exprs), outlet = std::move(outlet)]() -> ConsumerPtr {
+    return [&context = execution.place().context, &node, exprs = std::move(exprs),
+            outlet = std::move(outlet)]() -> ConsumerPtr {
         if (node.is<Filter>()) return std::make_unique<FilterStage>(context, node, exprs, outlet);
         return std::make_unique<ProjectStage>(context, exprs, outlet);
     };
@@ -164,7 +167,8 @@ void read_changes(Execution& execution, const Node& node, const Outlet& outlet) 
         const auto count = changes[file].rows.cardinality();
         for (uint64_t done = 0; done < count;) {
             if (total % STANDARD_VECTOR_SIZE == 0) batches.emplace_back();
-            Stretch stretch{file, 0, std::min<uint64_t>(count - done, STANDARD_VECTOR_SIZE - total % STANDARD_VECTOR_SIZE)};
+            Stretch stretch{file, 0,
+                            std::min<uint64_t>(count - done, STANDARD_VECTOR_SIZE - total % STANDARD_VECTOR_SIZE)};
             changes[file].rows.select(done, &stretch.first_row);
             batches.back().push_back(stretch);
             done += stretch.count;
@@ -205,7 +209,9 @@ Rows no_rows_of(duckdb::ClientContext& context, const duckdb::vector<LogicalType
 }
 
 Outlet collect_in(duckdb::ClientContext& context, Rows rows) {
-    return [&context, rows = std::move(rows), mutex = std::make_shared<std::mutex>()] { return std::make_unique<Collector>(context, rows, mutex); };
+    return [&context, rows = std::move(rows), mutex = std::make_shared<std::mutex>()] {
+        return std::make_unique<Collector>(context, rows, mutex);
+    };
 }
 
 }  // namespace upwell

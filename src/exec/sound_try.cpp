@@ -31,24 +31,30 @@ struct Runner : duckdb::FunctionLocalState {
 };
 
 ScalarFunction try_function(const LogicalType& result) {
-    ScalarFunction function("upwell_try", {}, result, [](duckdb::DataChunk& arguments, duckdb::ExpressionState& state, duckdb::Vector& out) {
-        duckdb::ExecuteFunctionState::GetFunctionState(state)->Cast<Runner>().executor.ExecuteExpression(arguments, out);
-    });
+    ScalarFunction function(
+        "upwell_try", {}, result,
+        [](duckdb::DataChunk& arguments, duckdb::ExpressionState& state, duckdb::Vector& out) {
+            duckdb::ExecuteFunctionState::GetFunctionState(state)->Cast<Runner>().executor.ExecuteExpression(arguments,
+                                                                                                             out);
+        });
     function.varargs = LogicalType::ANY;
     function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
-    function.SetBindCallback([](duckdb::ClientContext&, ScalarFunction&, duckdb::vector<OwnedExpr>&) -> duckdb::unique_ptr<FunctionData> {
-        throw duckdb::BinderException("upwell_try is internal; use TRY");
-    });
+    function.SetBindCallback(
+        [](duckdb::ClientContext&, ScalarFunction&, duckdb::vector<OwnedExpr>&) -> duckdb::unique_ptr<FunctionData> {
+            throw duckdb::BinderException("upwell_try is internal; use TRY");
+        });
     function.SetInitStateCallback([](duckdb::ExpressionState& state, const duckdb::BoundFunctionExpression&,
                                      FunctionData* body) -> duckdb::unique_ptr<duckdb::FunctionLocalState> {
         return duckdb::make_uniq<Runner>(state.GetContext(), *body->Cast<Body>().expr);
     });
-    function.SetSerializeCallback([](duckdb::Serializer& serializer, const duckdb::optional_ptr<FunctionData> body, const ScalarFunction&) {
-        serializer.WriteProperty(kBodyField, "body", body->Cast<Body>().expr->Copy());
-    });
-    function.SetDeserializeCallback([](duckdb::Deserializer& deserializer, ScalarFunction&) -> duckdb::unique_ptr<FunctionData> {
-        return duckdb::make_uniq<Body>(share(deserializer.ReadProperty<OwnedExpr>(kBodyField, "body")));
-    });
+    function.SetSerializeCallback(
+        [](duckdb::Serializer& serializer, const duckdb::optional_ptr<FunctionData> body, const ScalarFunction&) {
+            serializer.WriteProperty(kBodyField, "body", body->Cast<Body>().expr->Copy());
+        });
+    function.SetDeserializeCallback(
+        [](duckdb::Deserializer& deserializer, ScalarFunction&) -> duckdb::unique_ptr<FunctionData> {
+            return duckdb::make_uniq<Body>(share(deserializer.ReadProperty<OwnedExpr>(kBodyField, "body")));
+        });
     return function;
 }
 
@@ -67,7 +73,8 @@ Expr with_sound_try(const Expr& expr) {
                     if (leaf.GetExpressionClass() != duckdb::ExpressionClass::BOUND_REF) return nullptr;
                     return column(intern(arguments, share(leaf.Copy())), leaf.return_type);
                 }))->Copy();
-        return std::make_shared<duckdb::BoundFunctionExpression>(part.return_type, try_function(part.return_type), copies(arguments),
+        return std::make_shared<duckdb::BoundFunctionExpression>(part.return_type, try_function(part.return_type),
+                                                                 copies(arguments),
                                                                  duckdb::make_uniq<Body>(share(std::move(body))));
     });
 }

@@ -58,8 +58,8 @@ Outlet append_to(RowsEdit& edit, std::atomic<uint64_t>& count) {
 
 int64_t location_of(RowRef row) { return std::bit_cast<int64_t>(row); }
 
-RowCounts write_change(duckdb::ClientContext& context, const Relation& relation, const FileSet& files, duckdb::ColumnDataCollection& change,
-                       duckdb::ColumnDataCollection& locations, RowsEdit& edit) {
+RowCounts write_change(duckdb::ClientContext& context, const Relation& relation, const FileSet& files,
+                       duckdb::ColumnDataCollection& change, duckdb::ColumnDataCollection& locations, RowsEdit& edit) {
     std::map<uint32_t, RowBitmap> removals;
     for (auto& chunk : locations.Chunks()) {
         for (const auto location : std::span(duckdb::FlatVector::GetData<int64_t>(chunk.data[0]), chunk.size())) {
@@ -86,7 +86,8 @@ RowCounts write_change(duckdb::ClientContext& context, const Relation& relation,
         appender.finish();
     });
     if (found != retracted) {
-        raise_fault(Fault::Defect, fmt::format("{} of the rows to retract from {} are not there", retracted - found, relation.name));
+        raise_fault(Fault::Defect,
+                    fmt::format("{} of the rows to retract from {} are not there", retracted - found, relation.name));
     }
     return {inserted, found};
 }

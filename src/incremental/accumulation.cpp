@@ -26,7 +26,10 @@ struct Ordered {
 class AccumulationRule : public StateRule {
 public:
     AccumulationRule(NodePtr input, Exprs groups, std::vector<Accumulator> accumulators, Ordered ordered)
-        : input_(std::move(input)), groups_(std::move(groups)), accumulators_(std::move(accumulators)), ordered_(std::move(ordered)) {}
+        : input_(std::move(input)),
+          groups_(std::move(groups)),
+          accumulators_(std::move(accumulators)),
+          ordered_(std::move(ordered)) {}
 
     std::string summary() const override {
         if (ordered_.rows) return "accumulators for each group, and extremes by ordered index";
@@ -38,7 +41,8 @@ public:
         const auto change = rules.change(input_);
         Exprs aggregates;
         for (const auto& accumulator : accumulators_) {
-            if (accumulator.kind != Kind::First) aggregates.push_back(accumulator.of_change(functions, weight_of(change)));
+            if (accumulator.kind != Kind::First)
+                aggregates.push_back(accumulator.of_change(functions, weight_of(change)));
         }
         const auto sums = aggregate(change, groups_.empty() ? Exprs{boolean(true)} : groups_, aggregates);
         const auto state = rules.as_stored_rows(stored).value();
@@ -55,15 +59,18 @@ public:
                 rows = with_first(rules, rows, ordered_.accumulators[i]);
                 values.push_back(rows->column(rows->width() - 2));
             } else {
-                values.push_back(accumulators_[i].after_change(functions, before[groups_.size() + i], sums->column(next_sum++)));
+                values.push_back(
+                    accumulators_[i].after_change(functions, before[groups_.size() + i], sums->column(next_sum++)));
             }
         }
         rows = extend(rows, values);
         values = last_columns(rows, values.size());
-        const auto old_identity = functions.identity({before.begin() + static_cast<ptrdiff_t>(groups_.size()), before.end()});
+        const auto old_identity =
+            functions.identity({before.begin() + static_cast<ptrdiff_t>(groups_.size()), before.end()});
         rows = filter(rows, {negation(all_of(same_values(old_identity, functions.identity(values), 0)))});
 
-        const auto has_rows = groups_.empty() ? boolean(true) : compare(values[0], Comparison::COMPARE_GREATERTHAN, bigint(0));
+        const auto has_rows =
+            groups_.empty() ? boolean(true) : compare(values[0], Comparison::COMPARE_GREATERTHAN, bigint(0));
         return union_all({weighted(filter(rows, {has_rows}), concat(rows->columns(0, groups_.size()), values), 1),
                           weighted(filter(rows, {existed}), before, -1)});
     }
@@ -119,10 +126,12 @@ NodePtr Preparer::accumulation(const NodePtr& input, const Aggregate& op) {
         return shift(accumulators.add(each->Cast<duckdb::BoundAggregateExpression>()), static_cast<int64_t>(count));
     });
     const auto& list = accumulators.list();
-    const auto grouped = aggregate(input, op.groups, mapped(list, [&](const Accumulator& each) { return each.of_rows(functions_); }));
+    const auto grouped =
+        aggregate(input, op.groups, mapped(list, [&](const Accumulator& each) { return each.of_rows(functions_); }));
     auto columns = grouped->columns(0, count);
     for (size_t i = 0; i < list.size(); i++) {
-        columns.push_back(named(list[i].settle(functions_, grouped->column(count + i)), grouped->fields[count + i].name));
+        columns.push_back(
+            named(list[i].settle(functions_, grouped->column(count + i)), grouped->fields[count + i].name));
     }
     Nodes inputs{project(grouped, columns)};
 
@@ -131,8 +140,10 @@ NodePtr Preparer::accumulation(const NodePtr& input, const Aggregate& op) {
         ordered.rows = is_stored(input) ? input : indexable(accumulation(input, {gather_values(functions_, ordered)}));
         if (!is_stored(input)) inputs.push_back(ordered.rows);
     }
-    const auto state = grouped->is<NoRows>() ? inputs[0]
-                                             : store(inputs, every_position(count), std::make_shared<AccumulationRule>(input, op.groups, list, ordered));
+    const auto state =
+        grouped->is<NoRows>()
+            ? inputs[0]
+            : store(inputs, every_position(count), std::make_shared<AccumulationRule>(input, op.groups, list, ordered));
     return project(state, concat(state->columns(0, count), results));
 }
 

@@ -20,7 +20,8 @@ bool is_one_of(const std::string& name, std::initializer_list<std::string_view> 
 bool is_decimal(const LogicalType& type) { return type.id() == LogicalTypeId::DECIMAL; }
 
 LogicalType widest_decimal(const LogicalType& type) {
-    return LogicalType::DECIMAL(duckdb::Decimal::MAX_WIDTH_DECIMAL, is_decimal(type) ? duckdb::DecimalType::GetScale(type) : 0);
+    return LogicalType::DECIMAL(duckdb::Decimal::MAX_WIDTH_DECIMAL,
+                                is_decimal(type) ? duckdb::DecimalType::GetScale(type) : 0);
 }
 
 bool is_summable(const LogicalType& type) {
@@ -79,14 +80,16 @@ Expr Accumulator::combine(const Functions& functions, const Expr& first, const E
 Expr Accumulator::of_change(const Functions& functions, const Expr& weight) const {
     switch (kind) {
         case Kind::Count:
-            return functions.aggregate("sum", {arguments.empty() ? weight : if_else(is_null(arguments[0]), bigint(0), weight)});
+            return functions.aggregate(
+                "sum", {arguments.empty() ? weight : if_else(is_null(arguments[0]), bigint(0), weight)});
         case Kind::Sum: {
             const auto& value = arguments[0];
             const auto wide = is_decimal(value->return_type) ? type() : LogicalType(LogicalType::HUGEINT);
             return functions.aggregate("sum", {functions.call("*", {cast(value, wide), weight})});
         }
         case Kind::Xor: {
-            const auto is_odd = compare(functions.call("%", {weight, bigint(2)}), Comparison::COMPARE_NOTEQUAL, bigint(0));
+            const auto is_odd =
+                compare(functions.call("%", {weight, bigint(2)}), Comparison::COMPARE_NOTEQUAL, bigint(0));
             return functions.aggregate("bit_xor", {only_if(is_odd, arguments[0])});
         }
         default: return functions.aggregate("upwell_exact_sum", concat({weight}, arguments));
@@ -95,7 +98,8 @@ Expr Accumulator::of_change(const Functions& functions, const Expr& weight) cons
 
 Expr Accumulator::after_change(const Functions& functions, const Expr& before, const Expr& aggregated) const {
     if (kind != Kind::WideSum) return combine(functions, before, settle(functions, aggregated));
-    const auto sum = functions.call("upwell_exact_add", {functions.call("upwell_exact", {coalesce(before, zero())}), aggregated});
+    const auto sum =
+        functions.call("upwell_exact_add", {functions.call("upwell_exact", {coalesce(before, zero())}), aggregated});
     return functions.call("upwell_exact_value", {sum, null_of(type())});
 }
 
@@ -131,7 +135,8 @@ Expr Accumulators::first_of(const std::string& name, const duckdb::BoundAggregat
     if (is_last) first.direction = OrderType::DESCENDING;
 
     const bool picks_any = is_one_of(name, {"first", "last", "arbitrary", "any_value"});
-    if (arguments.size() == 1 && (is_one_of(name, {"min", "max", "bool_and", "bool_or"}) || (picks_any && !call.order_bys))) {
+    if (arguments.size() == 1 &&
+        (is_one_of(name, {"min", "max", "bool_and", "bool_or"}) || (picks_any && !call.order_bys))) {
         // Where any row will do, the least or greatest value is the same in every run.
         const auto value = filter.empty() ? arguments[0] : only_if(filter[0], arguments[0]);
         return add({Kind::First, {value}, {{value}}, first.direction, {is_not_null(value)}});
@@ -149,7 +154,8 @@ Expr Accumulators::first_of(const std::string& name, const duckdb::BoundAggregat
     } else {
         return nullptr;
     }
-    if (name == "any_value" || (!picks_any && !name.ends_with("_null"))) first.only.push_back(is_not_null(arguments[0]));
+    if (name == "any_value" || (!picks_any && !name.ends_with("_null")))
+        first.only.push_back(is_not_null(arguments[0]));
     first.order.push_back({arguments[0]});
     return add(first);
 }
@@ -170,10 +176,12 @@ Expr Accumulators::add(const duckdb::BoundAggregateExpression& call) {
     };
     const auto& value = arguments[0];
     if (is_summable(value->return_type)) {
-        if (is_one_of(name, {"sum", "fsum", "kahan_sum", "sumkahan", "count_if", "countif"})) return if_any(sum_of(value));
+        if (is_one_of(name, {"sum", "fsum", "kahan_sum", "sumkahan", "count_if", "countif"}))
+            return if_any(sum_of(value));
         if (is_one_of(name, {"avg", "mean", "favg"})) {
             const auto sum = sum_of(value);
-            return if_any(functions_.call(sum->return_type == LogicalType::DOUBLE ? "/" : "upwell_average", {sum, count_of(arguments)}));
+            return if_any(functions_.call(sum->return_type == LogicalType::DOUBLE ? "/" : "upwell_average",
+                                          {sum, count_of(arguments)}));
         }
     }
     if (name == "bit_xor" && type.IsIntegral()) return if_any(add({Kind::Xor, arguments}));

@@ -40,7 +40,8 @@ NodePtr Preparer::aggregation(const NodePtr& input, const Aggregate& op) {
             call.filter = nullptr;
             call.order_bys = nullptr;
         }
-        auto part = std::ranges::find_if(parts, [&](const Part& other) { return std::ranges::equal(other.arguments, arguments, same); });
+        auto part = std::ranges::find_if(
+            parts, [&](const Part& other) { return std::ranges::equal(other.arguments, arguments, same); });
         if (part == parts.end()) part = parts.insert(parts.end(), {arguments});
         places.emplace_back(part - parts.begin(), part->aggregates.size());
         part->aggregates.push_back(share(std::move(copy)));
@@ -53,16 +54,20 @@ NodePtr Preparer::aggregation(const NodePtr& input, const Aggregate& op) {
     Exprs conditions;
     for (const auto& part : parts) {
         const auto rows = part.arguments.empty() ? input : accumulation(input, {concat(op.groups, part.arguments)});
-        const auto result = accumulation(rows, {part.arguments.empty() ? op.groups : rows->columns(0, count), part.aggregates});
+        const auto result =
+            accumulation(rows, {part.arguments.empty() ? op.groups : rows->columns(0, count), part.aggregates});
         for (size_t earlier = 0; earlier < results.size(); earlier++) {
-            const auto keys = mapped(result->columns(0, count), [&](const Expr& key) { return shift(key, static_cast<int64_t>(starts[earlier])); });
+            const auto keys = mapped(result->columns(0, count), [&](const Expr& key) {
+                return shift(key, static_cast<int64_t>(starts[earlier]));
+            });
             conditions = concat(conditions, same_values(keys, result->columns(), starts.back()));
         }
         results.push_back(result);
         starts.push_back(starts.back() + result->width());
     }
     const auto rows = join(results, conditions);
-    const auto values = mapped(places, [&](const auto& place) { return rows->column(starts[place.first] + count + place.second); });
+    const auto values =
+        mapped(places, [&](const auto& place) { return rows->column(starts[place.first] + count + place.second); });
     return project(rows, concat(rows->columns(0, count), values));
 }
 

@@ -10,7 +10,8 @@ namespace upwell {
 namespace {
 
 bool is_inclusive(Comparison comparison) {
-    return comparison == Comparison::COMPARE_LESSTHANOREQUALTO || comparison == Comparison::COMPARE_GREATERTHANOREQUALTO;
+    return comparison == Comparison::COMPARE_LESSTHANOREQUALTO ||
+           comparison == Comparison::COMPARE_GREATERTHANOREQUALTO;
 }
 
 }  // namespace
@@ -28,7 +29,8 @@ NodePtr as_of_append(Rules& rules, const NodePtr& left, const Node& node, const 
                   .order = functions.sort_key({{substitute(time.right, rows.values)}}),
                   .limit = bigint(1)};
     const bool looks_back = !is_less(time.comparison);
-    (looks_back ? nearest.upper : nearest.lower) = Probe::Bound{only_if(is_not_null(asked), functions.sort_key({{asked}})), is_inclusive(time.comparison)};
+    (looks_back ? nearest.upper : nearest.lower) =
+        Probe::Bound{only_if(is_not_null(asked), functions.sort_key({{asked}})), is_inclusive(time.comparison)};
     if (looks_back) nearest.direction = duckdb::OrderType::DESCENDING;
     return rules.probe(left, rows, moment, nearest);
 }
@@ -44,7 +46,8 @@ NodePtr as_of_change(Rules& rules, const NodePtr& node) {
     matches.push_back({starts.value, duckdb::NegateComparisonExpression(starts.comparison),
                        shift(op.until, -static_cast<int64_t>(left->width())), true});
     const auto rows = rules.lookup(spans, left, matches, Moment::Old);
-    return union_all({carry_change(rules, node), project(rows, concat(last_columns(rows, left->width()), spans->columns()))});
+    return union_all(
+        {carry_change(rules, node), project(rows, concat(last_columns(rows, left->width()), spans->columns()))});
 }
 
 }  // namespace upwell

@@ -10,7 +10,9 @@
 namespace upwell {
 namespace {
 
-std::vector<Compared> keys_of(const Node& node) { return split_sides(node.as<Exists>()->keys, node.inputs[0]->width()); }
+std::vector<Compared> keys_of(const Node& node) {
+    return split_sides(node.as<Exists>()->keys, node.inputs[0]->width());
+}
 
 NodePtr ask(Rules& rules, const NodePtr& left, const Node& node, const Exprs& probes, Moment moment) {
     const auto rows = rules.as_stored_rows(node.inputs[1]).value();
@@ -33,14 +35,16 @@ NodePtr Preparer::exists(const Node& node) {
 }
 
 NodePtr exists_append(Rules& rules, const NodePtr& left, const Node& node, const Exprs& columns, Moment moment) {
-    return ask(rules, left, node, mapped(keys_of(node), [&](const Compared& key) { return substitute(key.left, columns); }), moment);
+    return ask(rules, left, node,
+               mapped(keys_of(node), [&](const Compared& key) { return substitute(key.left, columns); }), moment);
 }
 
 NodePtr exists_change(Rules& rules, const NodePtr& node) {
     const auto& left = node->inputs[0];
     const auto keys = keys_of(*node);
     const auto change = rules.change(node->inputs[1]);
-    const auto values = keys.empty() ? Exprs{boolean(true)} : mapped(keys, [](const Compared& key) { return key.right; });
+    const auto values =
+        keys.empty() ? Exprs{boolean(true)} : mapped(keys, [](const Compared& key) { return key.right; });
     const auto sums = aggregate(change, values, {rules.functions().aggregate("sum", {weight_of(change)})});
     const auto moved = filter(sums, {compare(sums->last(), Comparison::COMPARE_NOTEQUAL, constant(Value::HUGEINT(0)))});
 

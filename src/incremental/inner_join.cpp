@@ -23,7 +23,9 @@ Exprs with_implied_equalities(Exprs conditions) {
         }
         Exprs members{sides->left, sides->right};
         std::erase_if(classes, [&](const Exprs& other) {
-            const auto is_side = [&](const Expr& value) { return same(value, sides->left) || same(value, sides->right); };
+            const auto is_side = [&](const Expr& value) {
+                return same(value, sides->left) || same(value, sides->right);
+            };
             if (std::ranges::none_of(other, is_side)) return false;
             for (const auto& value : other) intern(members, value);
             return true;
@@ -33,7 +35,8 @@ Exprs with_implied_equalities(Exprs conditions) {
     });
     for (const auto& members : classes) {
         for (size_t i = 0; i < members.size(); i++) {
-            for (size_t j = 0; j < i; j++) conditions.push_back(compare(members[j], Comparison::COMPARE_EQUAL, members[i]));
+            for (size_t j = 0; j < i; j++)
+                conditions.push_back(compare(members[j], Comparison::COMPARE_EQUAL, members[i]));
         }
     }
     return conditions;
@@ -154,8 +157,10 @@ private:
     bool probe_alternatives() {
         for (const auto input : remaining_) {
             for (const auto& condition : conditions_) {
-                if (condition->GetExpressionType() != duckdb::ExpressionType::CONJUNCTION_OR || can_fail(*condition)) continue;
-                if (probe_alternatives(input, shared(condition->Cast<duckdb::BoundConjunctionExpression>().children))) return true;
+                if (condition->GetExpressionType() != duckdb::ExpressionType::CONJUNCTION_OR || can_fail(*condition))
+                    continue;
+                if (probe_alternatives(input, shared(condition->Cast<duckdb::BoundConjunctionExpression>().children)))
+                    return true;
             }
         }
         return false;
@@ -163,7 +168,8 @@ private:
 
     bool probe_alternatives(idx_t input, const Exprs& alternatives) {
         const auto& node = node_.inputs[input];
-        const auto offers = mapped(alternatives, [&](const Expr& each) { return offer_for(input, conjuncts({each})).matches; });
+        const auto offers =
+            mapped(alternatives, [&](const Expr& each) { return offer_for(input, conjuncts({each})).matches; });
         const auto has_index = [&](const Matches& matches) { return rules_.fan_out(node, matches).has_value(); };
         if (!std::ranges::all_of(offers, has_index)) return false;
         const auto found = columns_after(*rows_, *node);
@@ -188,7 +194,8 @@ private:
                    std::ranges::any_of(matches, [](const Match& match) { return is_equality(match.comparison); });
         });
         const auto chosen = opener == remaining_.end() ? remaining_ : Positions{*opener};
-        const auto inputs = mapped(chosen, [&](idx_t input) { return rules_.evaluate(node_.inputs[input], moments_[input]); });
+        const auto inputs =
+            mapped(chosen, [&](idx_t input) { return rules_.evaluate(node_.inputs[input], moments_[input]); });
         const auto left = rows_;
         rows_ = join(concat({left}, inputs), {});
         auto first = left->width();

@@ -9,7 +9,8 @@
 namespace upwell {
 
 NodePtr linear_change(Rules& rules, const NodePtr& node) {
-    if (node->is<Union>()) return union_all(mapped(node->inputs, [&](const NodePtr& input) { return rules.change(input); }));
+    if (node->is<Union>())
+        return union_all(mapped(node->inputs, [&](const NodePtr& input) { return rules.change(input); }));
     if (node->is<Filter>() || node->is<Expand>()) return carry_change(rules, node);
     ensure(node->is<Project>() || node->is<Repeat>(), "an operator has no rule");
     const auto change = rules.change(node->inputs[0]);

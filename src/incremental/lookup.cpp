@@ -100,7 +100,8 @@ NodePtr Rules::derive_lookup(const NodePtr& left, const NodePtr& node, const Mat
     if (node->is<Either>()) return lookup(left, node->inputs[1], matches, moment);
     if (node->is<Join>()) return join_lookup(*this, left, node, matches, moment);
     if (node->is<Union>()) {
-        return union_all(mapped(node->inputs, [&](const NodePtr& input) { return lookup(left, input, matches, moment); }));
+        return union_all(
+            mapped(node->inputs, [&](const NodePtr& input) { return lookup(left, input, matches, moment); }));
     }
     if (node->inputs.empty()) {
         // The rows that ask for a step of a recursion start with the last round's row.
@@ -116,7 +117,8 @@ NodePtr Rules::derive_lookup(const NodePtr& left, const NodePtr& node, const Mat
         return project(rows, concat(left->columns(), substitute(op->values, columns)));
     }
     const auto [below, above] = split_at(matches, 0, input->width());
-    return filter(append_own(*this, lookup(left, input, below, moment), *node, columns, moment), conditions_of(above, found));
+    return filter(append_own(*this, lookup(left, input, below, moment), *node, columns, moment),
+                  conditions_of(above, found));
 }
 
 std::optional<double> Rules::fan_out(const NodePtr& node, const Matches& matches) {

@@ -13,7 +13,8 @@ NodePtr Preparer::outer_join(const Node& node) {
     const auto& op = *node.as<OuterJoin>();
     const auto& left = node.inputs[0];
     const auto& right = node.inputs[1];
-    Nodes parts{join(node.inputs, op.conditions), extend(unmatched(functions_, left, right, op.conditions), nulls_like(*right))};
+    Nodes parts{join(node.inputs, op.conditions),
+                extend(unmatched(functions_, left, right, op.conditions), nulls_like(*right))};
     if (op.keeps == OuterJoin::Keeps::Both) parts.push_back(unmatched_right(functions_, left, right, op.conditions));
     return make_node(Either{}, {make_node(op, {prepare(left), prepare(right)}), prepare(union_all(parts))});
 }

@@ -52,7 +52,8 @@ NodePtr Preparer::indexable(const NodePtr& node) {
 }
 
 bool Preparer::is_stored(const NodePtr& node) {
-    return node->is<Filter>() || node->is<Project>() ? is_stored(node->inputs[0]) : node->is<Scan>() || node->is<Stored>();
+    return node->is<Filter>() || node->is<Project>() ? is_stored(node->inputs[0])
+                                                     : node->is<Scan>() || node->is<Stored>();
 }
 
 }  // namespace upwell

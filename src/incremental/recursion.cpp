@@ -45,7 +45,9 @@ struct Loop {
     // The rows of one Scan of the state, as a node that never changes.
     NodePtr fixed(const NodePtr& handle) const {
         const auto state = rules.as_stored_rows(stored).value();
-        return project(make_node(Scan{state.relation, every_position(width), handle->as<Scan>()->moment}, handle->inputs), state.values);
+        return project(
+            make_node(Scan{state.relation, every_position(width), handle->as<Scan>()->moment}, handle->inputs),
+            state.values);
     }
     NodePtr old_rows() const { return fixed(rules.stored_rows_at(stored, Moment::Old)); }
 
@@ -62,10 +64,12 @@ public:
 
     NodePtr change(Rules& rules, const NodePtr& stored) const override {
         const Loop loop{rules, stored};
-        const auto seeds = union_all({rules.change(loop.base), rules.change(over(loop.step, loop.id, loop.old_rows()))});
+        const auto seeds =
+            union_all({rules.change(loop.base), rules.change(over(loop.step, loop.id, loop.old_rows()))});
         if (seeds->is<NoRows>()) return seeds;
         const auto round = rules.consolidate(make_node(Work{loop.id}, {}, seeds->fields));
-        return rules.consolidate(make_node(Iterate{loop.id, loop.width - 1}, {seeds, loop.next_round(round, Moment::New, {weight_of(round)})}));
+        return rules.consolidate(make_node(Iterate{loop.id, loop.width - 1},
+                                           {seeds, loop.next_round(round, Moment::New, {weight_of(round)})}));
     }
 };
 
@@ -100,7 +104,8 @@ private:
         const auto state = loop.rules.as_stored_rows(state_rows).value();
         auto matches = same_keys(state_rows->columns(), rows);
         for (idx_t i = 0; i < loop.width; i++) matches[i].probe = values[i];
-        return loop.rules.probe(rows, state, Moment::Old, {.keys = Rules::keys_for(state, matches), .output = Probe::Output::Whether});
+        return loop.rules.probe(rows, state, Moment::Old,
+                                {.keys = Rules::keys_for(state, matches), .output = Probe::Output::Whether});
     }
 
     static NodePtr closure(const Loop& loop, const NodePtr& seeds, const NodePtr& next) {
@@ -122,13 +127,16 @@ private:
 
         const auto lost = union_all({first_columns(with_sign(base_change, Comparison::COMPARE_LESSTHAN), width),
                                      first_columns(with_sign(derivations, Comparison::COMPARE_LESSTHAN), width)});
-        const auto removed = stored_twin(closure(loop, lost, loop.next_round(round, Moment::Old, {})), old_rows, Moment::Old);
-        const auto between = rules.apply(rules.stored_rows_at(loop.stored, Moment::Old), weighted(removed, removed->columns(), -1));
+        const auto removed =
+            stored_twin(closure(loop, lost, loop.next_round(round, Moment::Old, {})), old_rows, Moment::Old);
+        const auto between =
+            rules.apply(rules.stored_rows_at(loop.stored, Moment::Old), weighted(removed, removed->columns(), -1));
         const auto kept = loop.fixed(between);
 
         const auto gained = with_sign(derivations, Comparison::COMPARE_GREATERTHAN);
         const auto from_kept = ask(loop, gained, gained->columns(width, 2 * width), kept);
-        const auto seeds = union_all({stored_twin(removed, loop.base, Moment::New), stored_twin(removed, over(loop.step, loop.id, kept), Moment::New),
+        const auto seeds = union_all({stored_twin(removed, loop.base, Moment::New),
+                                      stored_twin(removed, over(loop.step, loop.id, kept), Moment::New),
                                       first_columns(with_sign(base_change, Comparison::COMPARE_GREATERTHAN), width),
                                       first_columns(filter(from_kept, {from_kept->last()}), width)});
         const auto not_kept = [&](const NodePtr& rows) {
@@ -147,12 +155,15 @@ public:
         const auto& definition = stored->inputs[0];
         Nodes changes{no_rows(one_row()->fields)};
         for (const auto& node : inputs_first({definition})) {
-            if (node->is<Scan>() || node->is<Now>()) changes.push_back(project(rules.consolidate(rules.change(node)), {}));
+            if (node->is<Scan>() || node->is<Now>())
+                changes.push_back(project(rules.consolidate(rules.change(node)), {}));
         }
         const auto any = distinct(union_all(changes), {});
-        const auto now = read_whole(any, {rules.evaluate(definition, Moment::New)}, {}, "a recursion that takes each round as a whole");
+        const auto now = read_whole(any, {rules.evaluate(definition, Moment::New)}, {},
+                                    "a recursion that takes each round as a whole");
         const auto before = rules.probe(any, rules.as_stored_rows(stored).value(), Moment::Old, {});
-        return rules.difference(project(now, last_columns(now, stored->width())), project(before, last_columns(before, stored->width())));
+        return rules.difference(project(now, last_columns(now, stored->width())),
+                                project(before, last_columns(before, stored->width())));
     }
 };
 

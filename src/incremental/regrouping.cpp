@@ -23,15 +23,18 @@ public:
         const auto& op = *definition->as<Aggregate>();
         const auto& input = definition->inputs[0];
         const auto touched = distinct(rules.consolidate(rules.change(input)), op.groups);
-        const auto before = rules.lookup(touched, stored, same_keys(stored->columns(0, op.groups.size()), touched), Moment::Old);
+        const auto before =
+            rules.lookup(touched, stored, same_keys(stored->columns(0, op.groups.size()), touched), Moment::Old);
         NodePtr now;
         if (op.groups.empty()) {
-            now = read_whole(touched, {rules.evaluate(definition, Moment::New)}, {}, "an aggregate with no accumulator and no GROUP BY");
+            now = read_whole(touched, {rules.evaluate(definition, Moment::New)}, {},
+                             "an aggregate with no accumulator and no GROUP BY");
         } else {
             const auto rows = rules.lookup(touched, input, same_keys(op.groups, touched), Moment::New);
             now = aggregate(rows, touched->columns(), substitute(op.aggregates, columns_after(*touched, *input)));
         }
-        return rules.difference(project(now, last_columns(now, stored->width())), project(before, last_columns(before, stored->width())));
+        return rules.difference(project(now, last_columns(now, stored->width())),
+                                project(before, last_columns(before, stored->width())));
     }
 };
 
@@ -63,7 +66,8 @@ NodePtr Preparer::regrouping(const NodePtr& input, const Aggregate& op) {
     for (const auto& each : op.aggregates) {
         const auto& call = each->Cast<BoundAggregateExpression>();
         for (const auto& child : call.children) {
-            for (const auto at : depends_on_order(call) ? columns_of(*child) : ColumnSet{}) intern(arguments, input->column(at));
+            for (const auto at : depends_on_order(call) ? columns_of(*child) : ColumnSet{})
+                intern(arguments, input->column(at));
         }
     }
     auto aggregates = op.groups;

@@ -30,30 +30,29 @@ NodePtr Rules::change(const NodePtr& node) {
 }
 
 NodePtr Rules::derive_change(const NodePtr& node) {
-    return std::visit(
-        Overloaded{
-            [&](const Scan& op) {
-                if (op.moment != Moment::Current) return no_change(*node);
-                // A row that came, was compacted and went is in the source's change twice.
-                const auto rows = make_node(Changes{op.relation, op.columns}, {});
-                return stray_pairs_ == StrayPairs::CancelAtOnce ? consolidate(rows) : rows;
-            },
-            [&](const NoRows&) { return no_change(*node); },
-            [&](const OneRow&) { return no_change(*node); },
-            [&](const Constant&) { return no_change(*node); },
-            [&](const Now&) {
-                return union_all({weighted(evaluate(node, Moment::New), node->columns(), 1),
-                                  weighted(evaluate(node, Moment::Old), node->columns(), -1)});
-            },
-            [&](const Either&) { return change(node->inputs[1]); },
-            [&](const Stored& op) { return op.rule->change(*this, node); },
-            [&](const Join&) { return join_change(*this, node); },
-            [&](const Exists&) { return exists_change(*this, node); },
-            [&](const Threshold&) { return threshold_change(*this, node); },
-            [&](const AsOf&) { return as_of_change(*this, node); },
-            [&](const auto&) { return linear_change(*this, node); },
-        },
-        node->op);
+    return std::visit(Overloaded{
+                          [&](const Scan& op) {
+                              if (op.moment != Moment::Current) return no_change(*node);
+                              // A row that came, was compacted and went is in the source's change twice.
+                              const auto rows = make_node(Changes{op.relation, op.columns}, {});
+                              return stray_pairs_ == StrayPairs::CancelAtOnce ? consolidate(rows) : rows;
+                          },
+                          [&](const NoRows&) { return no_change(*node); },
+                          [&](const OneRow&) { return no_change(*node); },
+                          [&](const Constant&) { return no_change(*node); },
+                          [&](const Now&) {
+                              return union_all({weighted(evaluate(node, Moment::New), node->columns(), 1),
+                                                weighted(evaluate(node, Moment::Old), node->columns(), -1)});
+                          },
+                          [&](const Either&) { return change(node->inputs[1]); },
+                          [&](const Stored& op) { return op.rule->change(*this, node); },
+                          [&](const Join&) { return join_change(*this, node); },
+                          [&](const Exists&) { return exists_change(*this, node); },
+                          [&](const Threshold&) { return threshold_change(*this, node); },
+                          [&](const AsOf&) { return as_of_change(*this, node); },
+                          [&](const auto&) { return linear_change(*this, node); },
+                      },
+                      node->op);
 }
 
 NodePtr Rules::evaluate(const NodePtr& node, Moment moment) {
@@ -70,7 +69,8 @@ NodePtr Rules::evaluate(const NodePtr& node, Moment moment) {
     } else if (node->is<Either>()) {
         rows = evaluate(node->inputs[0], moment);
     } else {
-        rows = remake(*node, node->op, mapped(node->inputs, [&](const NodePtr& input) { return evaluate(input, moment); }));
+        rows = remake(*node, node->op,
+                      mapped(node->inputs, [&](const NodePtr& input) { return evaluate(input, moment); }));
     }
     return evaluations_[key] = rows;
 }
@@ -103,7 +103,8 @@ NodePtr carry_change(Rules& rules, const NodePtr& node) {
     // Probes are dear, so rows that cancel go first.
     const auto change = node->inputs.size() > 1 ? rules.consolidate(rules.change(input)) : rules.change(input);
     const auto rows = append_own(rules, change, *node, input->columns(), Moment::New);
-    return project(rows, concat(concat(input->columns(), rows->columns(change->width(), rows->width())), {weight_of(change)}));
+    return project(
+        rows, concat(concat(input->columns(), rows->columns(change->width(), rows->width())), {weight_of(change)}));
 }
 
 }  // namespace upwell

@@ -63,7 +63,8 @@ void sort_keys(std::vector<Probe::Key>& keys) {
 std::optional<StoredRows> Rules::as_stored_rows(const NodePtr& node) const {
     const auto stored_column = [](const Relation& relation, idx_t at) { return column(at, relation.schema[at].type); };
     if (const auto* op = node->as<Scan>()) {
-        return StoredRows{node, op->relation, mapped(op->columns, [&](idx_t at) { return stored_column(*op->relation, at); })};
+        return StoredRows{node, op->relation,
+                          mapped(op->columns, [&](idx_t at) { return stored_column(*op->relation, at); })};
     }
     if (const auto* op = node->as<Stored>()) {
         return StoredRows{node, op->relation, mapped(every_position(node->width()), [&](idx_t at) {
@@ -94,7 +95,8 @@ NodePtr Rules::stored_rows_at(const NodePtr& leaf, Moment moment) {
 NodePtr Rules::apply(const NodePtr& scan, const NodePtr& change) const {
     if (change->is<NoRows>()) return scan;
     const auto& relation = scan->as<Scan>()->relation;
-    const auto rows = project(change, mapped(change->columns(), [&](const Expr& value) { return functions_.encode(value); }));
+    const auto rows =
+        project(change, mapped(change->columns(), [&](const Expr& value) { return functions_.encode(value); }));
     const auto identity = relation->key ? mapped(*relation->key, [&](idx_t at) { return rows->column(at); })
                                         : functions_.identity(rows->columns(0, relation->schema.size()));
     Probe locate{.keys = mapped(identity, [](const Expr& value) { return Probe::Key{value, value, true}; }),

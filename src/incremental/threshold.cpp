@@ -30,10 +30,11 @@ NodePtr threshold_change(Rules& rules, const NodePtr& node) {
     };
     const auto band = extend(moved, {named(end(before, after), "lower"), named(end(after, before), "upper")});
     const auto value = as_comparison(*test).value().left;
-    const auto rows = rules.lookup(band, left,
-                                   {{value, Comparison::COMPARE_GREATERTHANOREQUALTO, band->column(moved->width()), true},
-                                    {value, Comparison::COMPARE_LESSTHANOREQUALTO, band->last(), true}},
-                                   Moment::Old);
+    const auto rows =
+        rules.lookup(band, left,
+                     {{value, Comparison::COMPARE_GREATERTHANOREQUALTO, band->column(moved->width()), true},
+                      {value, Comparison::COMPARE_LESSTHANOREQUALTO, band->last(), true}},
+                     Moment::Old);
     const auto columns = last_columns(rows, left->width());
     const auto old_answer = substitute(test, concat(columns, {before}));
     const auto new_answer = substitute(test, concat(columns, {after}));

@@ -32,12 +32,14 @@ public:
             last.skip = op.limit - 1;
             last.limit = bigint(1);
             last.output = Probe::Output::MatchesOrNulls;
-            asking = rules.probe(touched, {rows.leaf, rows.relation, {first.order}, rows.conditions}, Moment::New, last);
+            asking =
+                rules.probe(touched, {rows.leaf, rows.relation, {first.order}, rows.conditions}, Moment::New, last);
             first.upper = {coalesce(asking->column(touched->width()), highest_key())};
             first.limit = bigint(INT64_MAX);
         }
         const auto now = rules.probe(asking, rows, Moment::New, first);
-        return rules.difference(project(now, last_columns(now, input->width())), project(before, last_columns(before, input->width())));
+        return rules.difference(project(now, last_columns(now, input->width())),
+                                project(before, last_columns(before, input->width())));
     }
 };
 

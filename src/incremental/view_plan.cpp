@@ -37,7 +37,8 @@ std::string rule_of(const Node& node) {
 
 }  // namespace
 
-ViewPlan prepare_view(const Functions& functions, const NodePtr& plan, const std::string& name, const TableDefinition& table) {
+ViewPlan prepare_view(const Functions& functions, const NodePtr& plan, const std::string& name,
+                      const TableDefinition& table) {
     const auto& schema = table.schema;
     const auto values = mapped(every_position(schema.size()), [&](idx_t i) {
         return named(functions.convert(plan->column(i), schema[i].type), schema[i].name);
@@ -68,18 +69,22 @@ Nodes ChangePlan::roots() const {
     return roots;
 }
 
-ChangePlan derive_change_plan(const Functions& functions, const ViewPlan& view, Statistics& statistics, StrayPairs stray_pairs) {
+ChangePlan derive_change_plan(const Functions& functions, const ViewPlan& view, Statistics& statistics,
+                              StrayPairs stray_pairs) {
     Rules rules(functions, statistics, stray_pairs);
     ChangePlan plan;
-    for (const auto& node : stored_nodes(view.plan)) plan.states = concat(plan.states, rules.stored_rows_at(node, Moment::New)->inputs);
+    for (const auto& node : stored_nodes(view.plan))
+        plan.states = concat(plan.states, rules.stored_rows_at(node, Moment::New)->inputs);
     const auto change = rules.consolidate(rules.change(view.plan));
     const auto after = rules.apply(make_node(Scan{view.view.relation, {}, Moment::Old}, {}), change);
     if (!after->inputs.empty()) plan.view = after->inputs[0];
     if (plan.view && !view.primary_key.empty()) {
         const auto key = mapped(view.primary_key, [&](idx_t at) { return change->column(at); });
-        const auto added = distinct(filter(change, {compare(weight_of(change), Comparison::COMPARE_GREATERTHAN, bigint(0))}), key);
+        const auto added =
+            distinct(filter(change, {compare(weight_of(change), Comparison::COMPARE_GREATERTHAN, bigint(0))}), key);
         const StoredRows rows{after, view.view.relation, view.plan->columns()};
-        const auto holders = rules.probe(added, rows, Moment::New, {.keys = Rules::keys_for(rows, same_keys(key, added)), .limit = bigint(2)});
+        const auto holders = rules.probe(added, rows, Moment::New,
+                                         {.keys = Rules::keys_for(rows, same_keys(key, added)), .limit = bigint(2)});
         plan.bad_keys = bad_keys_of(functions, holders, every_position(key.size()));
     }
 
@@ -102,9 +107,11 @@ NodePtr plan_without_states(const Functions& functions, const ViewPlan& view) {
 }
 
 NodePtr bad_keys_of(const Functions& functions, const NodePtr& rows, const Positions& key) {
-    const auto counts = aggregate(rows, mapped(key, [&](idx_t at) { return rows->column(at); }), {functions.aggregate("count_star", {})});
+    const auto counts = aggregate(rows, mapped(key, [&](idx_t at) { return rows->column(at); }),
+                                  {functions.aggregate("count_star", {})});
     const auto repeats = compare(counts->last(), Comparison::COMPARE_GREATERTHAN, bigint(1));
-    return first_columns(filter(counts, {any_of(concat({repeats}, mapped(counts->columns(0, key.size()), is_null)))}), key.size());
+    return first_columns(filter(counts, {any_of(concat({repeats}, mapped(counts->columns(0, key.size()), is_null)))}),
+                         key.size());
 }
 
 NodePtr count_differences(const Functions& functions, const NodePtr& first, const NodePtr& second) {
@@ -116,17 +123,19 @@ NodePtr count_differences(const Functions& functions, const NodePtr& first, cons
     const auto change = union_all({weighted(first, values, 1), weighted(second, values, -1)});
     const auto sums = aggregate(change, first->columns(), {functions.aggregate("sum", {weight_of(change)})});
     const auto surplus = cast(sums->last(), LogicalType::BIGINT);
-    const auto totals = aggregate(sums, {}, mapped(Exprs{surplus, functions.call("-", {surplus})}, [&](const Expr& count) {
-                                      return functions.aggregate("sum", {functions.call("greatest", {count, bigint(0)})});
-                                  }));
-    const auto counts = project(totals, mapped(totals->columns(), [](const Expr& total) { return coalesce(cast(total, LogicalType::BIGINT), bigint(0)); }));
+    const auto totals =
+        aggregate(sums, {}, mapped(Exprs{surplus, functions.call("-", {surplus})}, [&](const Expr& count) {
+                      return functions.aggregate("sum", {functions.call("greatest", {count, bigint(0)})});
+                  }));
+    const auto counts = project(totals, mapped(totals->columns(), [](const Expr& total) {
+                                    return coalesce(cast(total, LogicalType::BIGINT), bigint(0));
+                                }));
     return merge_equal_nodes(prune_columns({counts}))[0];
 }
 
 std::string explain_rules(const ViewPlan& view) {
-    return print({view.plan}, {rule_of, [](const Node& node) {
-                                   return node.is<Either>() ? Nodes{node.inputs[1]} : node.inputs;
-                               }});
+    return print({view.plan},
+                 {rule_of, [](const Node& node) { return node.is<Either>() ? Nodes{node.inputs[1]} : node.inputs; }});
 }
 
 }  // namespace upwell

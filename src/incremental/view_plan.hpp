@@ -27,7 +27,8 @@ struct ViewPlan {
 };
 
 // The plan's columns are cast to the table's types. The states depend on the plan alone, never on the data.
-ViewPlan prepare_view(const Functions& functions, const NodePtr& plan, const std::string& name, const TableDefinition& table);
+ViewPlan prepare_view(const Functions& functions, const NodePtr& plan, const std::string& name,
+                      const TableDefinition& table);
 
 // Estimates, which choose among join orders and indexes. Expressions are over the relation's columns.
 class Statistics {
@@ -52,7 +53,8 @@ struct ChangePlan {
 
     Nodes roots() const;
 };
-ChangePlan derive_change_plan(const Functions& functions, const ViewPlan& view, Statistics& statistics, StrayPairs stray_pairs);
+ChangePlan derive_change_plan(const Functions& functions, const ViewPlan& view, Statistics& statistics,
+                              StrayPairs stray_pairs);
 
 // The view's rows straight from its sources at Moment::Old, with ties settled as its states settle them.
 NodePtr plan_without_states(const Functions& functions, const ViewPlan& view);

@@ -62,15 +62,18 @@ public:
         const auto& call = call_of(function);
         const auto type = call.GetExpressionType();
         if (call.arg_orders.empty() && type == ExpressionType::WINDOW_ROW_NUMBER) return row_number();
-        if (call.arg_orders.empty() && type == ExpressionType::WINDOW_RANK) return counter(function, as_column(row_number()));
-        if (call.arg_orders.empty() && type == ExpressionType::WINDOW_RANK_DENSE) return counter(function, std::nullopt);
+        if (call.arg_orders.empty() && type == ExpressionType::WINDOW_RANK)
+            return counter(function, as_column(row_number()));
+        if (call.arg_orders.empty() && type == ExpressionType::WINDOW_RANK_DENSE)
+            return counter(function, std::nullopt);
         if (auto result = accumulated(call)) return result;
         if (type == ExpressionType::WINDOW_FIRST_VALUE && is_running(call)) {
             const auto number = as_column(row_number()).value();
             const auto own = call.ignore_nulls ? list_.size() : number;
-            return store({function, nullptr, [own, at = list_.size()](const Functions&, const Expr& later, const Exprs& before) {
-                              return if_else(is_null(before[own]), later, before[at]);
-                          }});
+            return store(
+                {function, nullptr, [own, at = list_.size()](const Functions&, const Expr& later, const Exprs& before) {
+                     return if_else(is_null(before[own]), later, before[at]);
+                 }});
         }
         layout_.reach.add(call);
         // DuckDB sorts once for all the functions of a node, so this settles their ties too.
@@ -79,14 +82,17 @@ public:
     }
 
     Expr row_number() {
-        if (!row_number_) row_number_ = counter(ranking(ExpressionType::WINDOW_ROW_NUMBER, layout_.partition, total_order_), std::nullopt);
+        if (!row_number_)
+            row_number_ =
+                counter(ranking(ExpressionType::WINDOW_ROW_NUMBER, layout_.partition, total_order_), std::nullopt);
         return row_number_;
     }
 
     // The functions to compute: the outputs, then any that only fix the order.
     Exprs functions() const {
         auto all = mapped(list_, [](const Output& output) { return output.function; });
-        if (wants_total_order_ && !row_number_) all.push_back(ranking(ExpressionType::WINDOW_ROW_NUMBER, layout_.partition, total_order_));
+        if (wants_total_order_ && !row_number_)
+            all.push_back(ranking(ExpressionType::WINDOW_ROW_NUMBER, layout_.partition, total_order_));
         return all;
     }
 
@@ -104,9 +110,11 @@ private:
 
     // It goes on from another output of the row before, or from its own.
     Expr counter(const Expr& function, std::optional<idx_t> from) {
-        return store({function, nullptr, [at = from.value_or(list_.size())](const Functions& functions, const Expr& later, const Exprs& before) {
-                          return functions.call("+", {coalesce(before[at], bigint(0)), later});
-                      }});
+        return store(
+            {function, nullptr,
+             [at = from.value_or(list_.size())](const Functions& functions, const Expr& later, const Exprs& before) {
+                 return functions.call("+", {coalesce(before[at], bigint(0)), later});
+             }});
     }
 
     // Through accumulators, sums of floats are exact and running totals can be carried on.
@@ -127,9 +135,12 @@ private:
                               framed.start_expr = call.start_expr ? call.start_expr->Copy() : nullptr;
                               framed.end_expr = call.end_expr ? call.end_expr->Copy() : nullptr;
                               framed.exclude_clause = call.exclude_clause;
-                              Output output{share(std::move(function)), accumulator.settle(functions_, column(0, aggregate->return_type))};
+                              Output output{share(std::move(function)),
+                                            accumulator.settle(functions_, column(0, aggregate->return_type))};
                               if (is_running(call)) {
-                                  output.carry = [accumulator, at = list_.size()](const Functions& functions, const Expr& later, const Exprs& before) {
+                                  output.carry = [accumulator, at = list_.size()](const Functions& functions,
+                                                                                  const Expr& later,
+                                                                                  const Exprs& before) {
                                       return accumulator.combine(functions, before[at], later);
                                   };
                               }
@@ -148,11 +159,15 @@ private:
 class WindowRule : public StateRule {
 public:
     WindowRule(NodePtr input, WindowLayout layout, std::vector<Output> outputs, Exprs functions)
-        : input_(std::move(input)), layout_(std::move(layout)), outputs_(std::move(outputs)), functions_(std::move(functions)) {}
+        : input_(std::move(input)),
+          layout_(std::move(layout)),
+          outputs_(std::move(outputs)),
+          functions_(std::move(functions)) {}
 
     std::string summary() const override {
         if (layout_.is_whole()) return "each partition that changes is redone";
-        if (layout_.reach.back.is_unbounded) return "the rows after a change are redone from the start of their partition";
+        if (layout_.reach.back.is_unbounded)
+            return "the rows after a change are redone from the start of their partition";
         return layout_.carries_total ? "the rows after a change are redone, from the total before it"
                                      : "the rows whose frames hold a change are redone";
     }
@@ -162,7 +177,8 @@ public:
         const auto computed = make_node(Window{functions_}, {rows});
         auto values = rows->columns();
         for (const auto& output : outputs_) {
-            values.push_back(named(substitute(output.value, {computed->column(values.size())}), computed->fields[values.size()].name));
+            values.push_back(named(substitute(output.value, {computed->column(values.size())}),
+                                   computed->fields[values.size()].name));
         }
         return project(computed, values);
     }
@@ -177,8 +193,10 @@ public:
         auto is_redone = boolean(true);
         if (layout_.is_whole()) {
             spans = distinct(change, layout_.partition);
-            if (layout_.partition.empty()) spans = make_node(Note{"a window function over the whole result redoes all its rows"}, {spans});
-            read = rules.probe(spans, state, Moment::Old, {.keys = Rules::keys_for(state, same_keys(layout_.partition, spans))});
+            if (layout_.partition.empty())
+                spans = make_node(Note{"a window function over the whole result redoes all its rows"}, {spans});
+            read = rules.probe(spans, state, Moment::Old,
+                               {.keys = Rules::keys_for(state, same_keys(layout_.partition, spans))});
         } else {
             spans = window_spans(rules, layout_, state, change);
             auto probe = partition_probe(layout_, state, spans);
@@ -190,13 +208,17 @@ public:
                                 compare(key, Comparison::COMPARE_LESSTHANOREQUALTO, at(spans, kLastRedone))});
         }
         const auto before = project(read, concat(last_columns(read, stored->width()), {named(is_redone, "is_redone")}));
-        const auto counted = rules.consolidate(union_all({weighted(before, concat(input_->columns(), {before->last()}), 1),
-                                                          project(change, concat(input_->columns(), {boolean(true), weight_of(change)}))}));
-        auto lost_row = rules.functions().call("error", {constant("a row that left a window's input is not in its state")})->Copy();
+        const auto counted = rules.consolidate(
+            union_all({weighted(before, concat(input_->columns(), {before->last()}), 1),
+                       project(change, concat(input_->columns(), {boolean(true), weight_of(change)}))}));
+        auto lost_row =
+            rules.functions().call("error", {constant("a row that left a window's input is not in its state")})->Copy();
         lost_row->return_type = LogicalType::BIGINT;
-        const auto copies = if_else(compare(weight_of(counted), Comparison::COMPARE_LESSTHAN, bigint(0)), share(std::move(lost_row)), weight_of(counted));
+        const auto copies = if_else(compare(weight_of(counted), Comparison::COMPARE_LESSTHAN, bigint(0)),
+                                    share(std::move(lost_row)), weight_of(counted));
         const auto computed = compute(first_columns(make_node(Repeat{copies}, {counted}), width + 1));
-        auto now = project(filter(computed, {computed->column(width)}), concat(input_->columns(), last_columns(computed, outputs_.size())));
+        auto now = project(filter(computed, {computed->column(width)}),
+                           concat(input_->columns(), last_columns(computed, outputs_.size())));
         if (layout_.carries_total && !layout_.is_whole()) now = carry_totals(rules, state, spans, now);
         return rules.difference(now, first_columns(filter(before, {before->last()}), stored->width()));
     }
@@ -235,7 +257,9 @@ NodePtr Preparer::window(const Node& node) {
     const auto width = input->width();
     WindowLayout layout{shared(call_of(calls[0]).partitions), orderings_of(call_of(calls[0]).orders)};
     if (std::ranges::all_of(calls, spans_partition)) {
-        const auto totals = aggregation(input, {layout.partition, mapped(calls, [](const Expr& each) { return share(as_aggregate(call_of(each))); })});
+        const auto totals = aggregation(
+            input,
+            {layout.partition, mapped(calls, [](const Expr& each) { return share(as_aggregate(call_of(each))); })});
         const auto rows = join({input, totals}, same_values(layout.partition, totals->columns(), width));
         return project(rows, concat(input->columns(), last_columns(rows, calls.size())));
     }
@@ -245,7 +269,8 @@ NodePtr Preparer::window(const Node& node) {
     const auto results = mapped(calls, [&](const Expr& each) { return moved(outputs.add(each)); });
     // The last of several rows that tie holds the total to go on from.
     const bool has_seeds = layout.carries_total && !layout.is_whole();
-    layout.stored_order = functions_.sort_key(has_seeds ? concat(layout.order, {{moved(outputs.row_number())}}) : layout.order);
+    layout.stored_order =
+        functions_.sort_key(has_seeds ? concat(layout.order, {{moved(outputs.row_number())}}) : layout.order);
     const auto rule = std::make_shared<WindowRule>(input, layout, outputs.list(), outputs.functions());
     const auto state = store({rule->compute(input)}, infer_key(input), rule);
     return project(state, concat(input->columns(), results));

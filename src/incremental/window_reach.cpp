@@ -68,7 +68,8 @@ bool add_boundary(WindowReach& reach, WindowBoundary boundary, const OwnedExpr& 
             const auto distance = constant_distance(*expr);
             // Times of day wrap around, and so do not move one way.
             const auto type = expr->return_type.id();
-            if (!distance || type == duckdb::LogicalTypeId::TIME || type == duckdb::LogicalTypeId::TIME_TZ) return false;
+            if (!distance || type == duckdb::LogicalTypeId::TIME || type == duckdb::LogicalTypeId::TIME_TZ)
+                return false;
             intern(side.distances, distance);
             return true;
         }
@@ -77,13 +78,15 @@ bool add_boundary(WindowReach& reach, WindowBoundary boundary, const OwnedExpr& 
 }
 
 bool is_offset(const BoundWindowExpression& call) {
-    return call.GetExpressionType() == ExpressionType::WINDOW_LAG || call.GetExpressionType() == ExpressionType::WINDOW_LEAD;
+    return call.GetExpressionType() == ExpressionType::WINDOW_LAG ||
+           call.GetExpressionType() == ExpressionType::WINDOW_LEAD;
 }
 
 bool has_frame(const BoundWindowExpression& call) {
     using enum ExpressionType;
     const auto type = call.GetExpressionType();
-    return type == WINDOW_AGGREGATE || type == WINDOW_FIRST_VALUE || type == WINDOW_LAST_VALUE || type == WINDOW_NTH_VALUE;
+    return type == WINDOW_AGGREGATE || type == WINDOW_FIRST_VALUE || type == WINDOW_LAST_VALUE ||
+           type == WINDOW_NTH_VALUE;
 }
 
 bool counts_rows(WindowBoundary boundary) {
@@ -95,7 +98,8 @@ bool counts_rows(WindowBoundary boundary) {
 }  // namespace
 
 void WindowReach::add(const BoundWindowExpression& call) {
-    const auto only = call.ignore_nulls && !call.children.empty() ? is_not_null(share(call.children[0]->Copy())) : nullptr;
+    const auto only =
+        call.ignore_nulls && !call.children.empty() ? is_not_null(share(call.children[0]->Copy())) : nullptr;
     bool is_known = false;
     if (is_offset(call) && call.arg_orders.empty()) {
         const auto count = constant_count(call.offset_expr);
@@ -123,8 +127,10 @@ bool is_running(const BoundWindowExpression& call) {
 bool sees_peers(const BoundWindowExpression& call) {
     using enum ExpressionType;
     const auto type = call.GetExpressionType();
-    if (!has_frame(call) && call.arg_orders.empty()) return !is_offset(call) && type != WINDOW_ROW_NUMBER && type != WINDOW_NTILE;
-    return !counts_rows(call.start) || !counts_rows(call.end) || call.exclude_clause == duckdb::WindowExcludeMode::GROUP ||
+    if (!has_frame(call) && call.arg_orders.empty())
+        return !is_offset(call) && type != WINDOW_ROW_NUMBER && type != WINDOW_NTILE;
+    return !counts_rows(call.start) || !counts_rows(call.end) ||
+           call.exclude_clause == duckdb::WindowExcludeMode::GROUP ||
            call.exclude_clause == duckdb::WindowExcludeMode::TIES;
 }
 

@@ -79,7 +79,8 @@ NodePtr merge_overlaps(const Functions& functions, const NodePtr& spans, idx_t k
     furthest->Cast<duckdb::BoundWindowExpression>().end_expr = bigint(1)->Copy();
     const auto with_furthest = make_node(Window{{share(std::move(furthest))}}, {spans});
 
-    const auto opens = coalesce(compare(at(kFirstRead), Comparison::COMPARE_GREATERTHAN, with_furthest->last()), boolean(true));
+    const auto opens =
+        coalesce(compare(at(kFirstRead), Comparison::COMPARE_GREATERTHAN, with_furthest->last()), boolean(true));
     auto opened = running(functions.aggregate("max", {only_if(opens, at(kFirstRead))}), partition, order)->Copy();
     opened->Cast<duckdb::BoundWindowExpression>().end = duckdb::WindowBoundary::CURRENT_ROW_RANGE;
     const auto labelled = make_node(Window{{share(std::move(opened))}}, {with_furthest});
@@ -91,7 +92,8 @@ NodePtr merge_overlaps(const Functions& functions, const NodePtr& spans, idx_t k
 }  // namespace
 
 Probe partition_probe(const WindowLayout& layout, const StoredRows& state, const NodePtr& left) {
-    return {.keys = Rules::keys_for(state, same_keys(layout.partition, left)), .order = substitute(layout.stored_order, state.values)};
+    return {.keys = Rules::keys_for(state, same_keys(layout.partition, left)),
+            .order = substitute(layout.stored_order, state.values)};
 }
 
 NodePtr window_spans(Rules& rules, const WindowLayout& layout, const StoredRows& state, const NodePtr& change) {
@@ -102,10 +104,13 @@ NodePtr window_spans(Rules& rules, const WindowLayout& layout, const StoredRows&
     const bool runs_to_end = layout.carries_total || layout.reach.back.is_unbounded;
     NodePtr places;
     if (runs_to_end) {
-        const auto first = aggregate(change, concat(layout.partition, {boolean(true)}),
-                                     {functions.aggregate("min", {key}), functions.aggregate("arg_min_null", {functions.encode(value), key})});
-        places = project(first, concat(first->columns(0, keys),
-                                       {first->column(keys + 1), cast(functions.decode(first->last(), value->return_type), value->return_type)}));
+        const auto first = aggregate(
+            change, concat(layout.partition, {boolean(true)}),
+            {functions.aggregate("min", {key}), functions.aggregate("arg_min_null", {functions.encode(value), key})});
+        places =
+            project(first, concat(first->columns(0, keys),
+                                  {first->column(keys + 1),
+                                   cast(functions.decode(first->last(), value->return_type), value->return_type)}));
     } else {
         places = distinct(change, concat(layout.partition, {key, value}));
     }
@@ -117,8 +122,10 @@ NodePtr window_spans(Rules& rules, const WindowLayout& layout, const StoredRows&
     const Reach unbounded{.is_unbounded = true};
     const auto last_redone = walker.move(changed, runs_to_end ? unbounded : layout.reach.back, Towards::End);
     const auto last_read = walker.move(last_redone, runs_to_end ? unbounded : layout.reach.ahead, Towards::End);
-    const auto spans = project(walker.rows(), concat(places->columns(0, keys), {named(first_read.key, "first_read"), named(first_redone.key, "first_redone"),
-                                                                                named(last_redone.key, "last_redone"), named(last_read.key, "last_read")}));
+    const auto spans = project(
+        walker.rows(),
+        concat(places->columns(0, keys), {named(first_read.key, "first_read"), named(first_redone.key, "first_redone"),
+                                          named(last_redone.key, "last_redone"), named(last_read.key, "last_read")}));
     return runs_to_end || spans->is<NoRows>() ? spans : merge_overlaps(functions, spans, keys);
 }
 

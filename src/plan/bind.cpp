@@ -37,7 +37,8 @@ BoundQuery::BoundQuery(duckdb::ClientContext& context, const std::string& sql) :
     auto& statements = parser.statements;
     if (statements.size() != 1 || statements[0]->type != duckdb::StatementType::SELECT_STATEMENT) {
         fail(duckdb::ExceptionType::BINDER,
-             "A materialized view is defined by one SELECT with fixed columns. A PIVOT needs its values listed with IN.");
+             "A materialized view is defined by one SELECT with fixed columns. A PIVOT needs its values listed with "
+             "IN.");
     }
     if (!statements[0]->named_param_map.empty()) {
         fail(duckdb::ExceptionType::BINDER, "A materialized view's query cannot have parameters.");

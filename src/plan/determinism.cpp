@@ -77,7 +77,8 @@ Expr replace_clock(const Functions& functions, const Expression& expr) {
             return functions.call("age", {midnight, since});
         }
         const bool is_local_time = call->return_type == LogicalType::TIME;
-        return functions.convert(is_local_time ? functions.convert(now, LogicalType::TIMESTAMP) : now, call->return_type);
+        return functions.convert(is_local_time ? functions.convert(now, LogicalType::TIMESTAMP) : now,
+                                 call->return_type);
     });
 }
 

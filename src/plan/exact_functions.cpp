@@ -181,7 +181,9 @@ duckdb::unique_ptr<duckdb::FunctionData> bind_sum(duckdb::ClientContext& /*conte
 
 AggregateFunction exact_sum() {
     const auto size = [](const AggregateFunction&) -> idx_t { return sizeof(Sum) + alignof(Sum); };
-    const auto initialize = [](const AggregateFunction&, duckdb::data_ptr_t state) { std::construct_at(&sum_at(state)); };
+    const auto initialize = [](const AggregateFunction&, duckdb::data_ptr_t state) {
+        std::construct_at(&sum_at(state));
+    };
     AggregateFunction function("upwell_exact_sum", {LogicalType::BIGINT, LogicalType::ANY}, LogicalType::BLOB, size,
                                initialize, update, combine, finalize, duckdb::FunctionNullHandling::SPECIAL_HANDLING,
                                nullptr, bind_sum, destroy);
@@ -207,8 +209,8 @@ void exact_add(DataChunk& arguments, ExpressionState& /*state*/, Vector& result)
 
 void exact_value(DataChunk& arguments, ExpressionState& /*state*/, Vector& result) {
     if (result.GetType() == LogicalType::DOUBLE) {
-        return duckdb::UnaryExecutor::Execute<string_t, double>(arguments.data[0], result, arguments.size(),
-                                                                [](string_t sum) { return number_of(sum).to_double(); });
+        return duckdb::UnaryExecutor::Execute<string_t, double>(
+            arguments.data[0], result, arguments.size(), [](string_t sum) { return number_of(sum).to_double(); });
     }
     require_128_bits(result.GetType());
     duckdb::UnaryExecutor::Execute<string_t, hugeint_t>(arguments.data[0], result, arguments.size(), [](string_t sum) {
@@ -268,7 +270,8 @@ void register_exact_functions(duckdb::ExtensionLoader& loader) {
     const LogicalType blob = LogicalType::BLOB;
     ScalarFunction value("upwell_exact_value", {blob, any}, any, exact_value, bind_value);
     value.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
-    ScalarFunction named("upwell_statistic", {LogicalType::VARCHAR, LogicalType::BIGINT}, LogicalType::DOUBLE, statistic);
+    ScalarFunction named("upwell_statistic", {LogicalType::VARCHAR, LogicalType::BIGINT}, LogicalType::DOUBLE,
+                         statistic);
     named.varargs = blob;
     for (auto function : {value, named, ScalarFunction("upwell_exact", {any}, blob, exact),
                           ScalarFunction("upwell_exact_add", {blob, blob}, blob, exact_add),

@@ -192,7 +192,8 @@ Expr coalesce(const Expr& value, const Expr& fallback) {
 Expr cast(const Expr& value, const LogicalType& type) {
     if (value->return_type == type) return value;
     // Given a placeholder, DuckDB would change its type instead of casting it.
-    const auto converted = duckdb::BoundCastExpression::AddDefaultCastToType(column(0, value->return_type)->Copy(), type);
+    const auto converted =
+        duckdb::BoundCastExpression::AddDefaultCastToType(column(0, value->return_type)->Copy(), type);
     return substitute(share(converted->Copy()), {value});
 }
 
@@ -235,7 +236,8 @@ Expr shift(const Expr& expr, int64_t offset) {
 
 bool contains(const Expression& expr, const std::function<bool(const Expression&)>& test) {
     bool found = test(expr);
-    ExpressionIterator::EnumerateChildren(expr, [&](const Expression& child) { found = found || contains(child, test); });
+    ExpressionIterator::EnumerateChildren(expr,
+                                          [&](const Expression& child) { found = found || contains(child, test); });
     return found;
 }
 
@@ -290,12 +292,12 @@ bool is_null_without(const Expression& expr, idx_t first, idx_t end) {
     if (const auto value = as_constant(expr)) return value->IsNull();
     static const std::set<std::string> strict{"+", "-", "*", "/", "//", "%", "lower", "upper", "prefix", "~~"};
     const auto type = expr.GetExpressionType();
-    const bool passes_null_on =
-        type == ExpressionType::OPERATOR_CAST
-            ? !expr.return_type.IsNested()
-            : type == ExpressionType::COMPARE_EQUAL || type == ExpressionType::COMPARE_NOTEQUAL || is_range(type) ||
-                  (type == ExpressionType::BOUND_FUNCTION &&
-                   strict.contains(expr.Cast<duckdb::BoundFunctionExpression>().function.name));
+    const bool passes_null_on = type == ExpressionType::OPERATOR_CAST
+                                    ? !expr.return_type.IsNested()
+                                    : type == ExpressionType::COMPARE_EQUAL ||
+                                          type == ExpressionType::COMPARE_NOTEQUAL || is_range(type) ||
+                                          (type == ExpressionType::BOUND_FUNCTION &&
+                                           strict.contains(expr.Cast<duckdb::BoundFunctionExpression>().function.name));
     if (!passes_null_on) return false;
     bool found = false;
     ExpressionIterator::EnumerateChildren(

@@ -26,9 +26,7 @@ Expr over(duckdb::unique_ptr<BoundWindowExpression> window, const Exprs& partiti
     return share(std::move(window));
 }
 
-bool has_equal_twins(const LogicalType& type) {
-    return type.IsFloating() || type.id() == LogicalTypeId::INTERVAL;
-}
+bool has_equal_twins(const LogicalType& type) { return type.IsFloating() || type.id() == LogicalTypeId::INTERVAL; }
 
 }  // namespace
 
@@ -41,15 +39,15 @@ void register_plan_functions(duckdb::DatabaseInstance& database) {
 Expr Functions::call(const std::string& name, const Exprs& arguments) const {
     duckdb::ErrorData error;
     const bool is_operator = !duckdb::StringUtil::CharacterIsAlpha(name[0]);
-    auto bound =
-        duckdb::FunctionBinder(context_).BindScalarFunction(DEFAULT_SCHEMA, name, copies(arguments), error, is_operator);
+    auto bound = duckdb::FunctionBinder(context_).BindScalarFunction(DEFAULT_SCHEMA, name, copies(arguments), error,
+                                                                     is_operator);
     if (!bound) error.Throw();
     return share(std::move(bound));
 }
 
 Expr Functions::aggregate(const std::string& name, const Exprs& arguments) const {
-    auto& entry =
-        duckdb::Catalog::GetEntry<duckdb::AggregateFunctionCatalogEntry>(context_, SYSTEM_CATALOG, DEFAULT_SCHEMA, name);
+    auto& entry = duckdb::Catalog::GetEntry<duckdb::AggregateFunctionCatalogEntry>(context_, SYSTEM_CATALOG,
+                                                                                   DEFAULT_SCHEMA, name);
     duckdb::FunctionBinder binder(context_);
     duckdb::ErrorData error;
     const auto best = binder.BindFunction(name, entry.functions, types_of(arguments), error);

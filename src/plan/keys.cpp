@@ -58,7 +58,8 @@ ColumnSet tied_columns(const Exprs& conditions, idx_t first, idx_t end, const Co
     ColumnSet tied;
     for (const auto& equality : equalities(conditions)) {
         const auto position = as_column(equality.left);
-        if (position && *position >= first && *position < end && std::ranges::includes(known, columns_of(*equality.right))) {
+        if (position && *position >= first && *position < end &&
+            std::ranges::includes(known, columns_of(*equality.right))) {
             tied.insert(*position);
         }
     }
@@ -96,7 +97,8 @@ private:
         if (const auto* op = node.as<OuterJoin>(); op != nullptr && op->keeps == OuterJoin::Keeps::Left) {
             const auto split = node.inputs[0]->width();
             const auto right = shifted(keys(node.inputs[1]), split);
-            const bool has_one_match = covers_one(tied_columns(op->conditions, split, node.width(), range_of(0, split)), right);
+            const bool has_one_match =
+                covers_one(tied_columns(op->conditions, split, node.width(), range_of(0, split)), right);
             return has_one_match ? keys(node.inputs[0]) : products(keys(node.inputs[0]), right);
         }
         if (const auto* op = node.as<Top>()) {

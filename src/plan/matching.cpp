@@ -53,7 +53,8 @@ Exprs right_sides(const std::vector<Compared>& keys) {
 Exprs joined_keys(const std::vector<Compared>& keys, const Exprs& right, idx_t left_width) {
     Exprs conditions;
     for (idx_t i = 0; i < keys.size(); i++) {
-        conditions.push_back(compare(keys[i].left, keys[i].comparison, shift(right[i], static_cast<int64_t>(left_width))));
+        conditions.push_back(
+            compare(keys[i].left, keys[i].comparison, shift(right[i], static_cast<int64_t>(left_width))));
     }
     return conditions;
 }
@@ -73,7 +74,8 @@ NodePtr match_extremes(const Functions& functions, const NodePtr& left, const No
                                         return functions.aggregate(is_less(comparison) ? "max" : "min", {test.right});
                                     }));
     const auto count = sorted.keys.size();
-    auto rows = count == 0 ? left : left_join(left, extremes, joined_keys(sorted.keys, extremes->columns(), left->width()));
+    auto rows =
+        count == 0 ? left : left_join(left, extremes, joined_keys(sorted.keys, extremes->columns(), left->width()));
     Exprs results;
     for (idx_t i = 0; i < comparisons.size(); i++) {
         if (count == 0) rows = threshold(rows, test.left, comparisons[i], project(extremes, {extremes->column(i)}));
@@ -101,7 +103,8 @@ struct ValuePairs {
     }
 };
 
-NodePtr match_by_values(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& conditions) {
+NodePtr match_by_values(const Functions& functions, const NodePtr& left, const NodePtr& right,
+                        const Exprs& conditions) {
     const ValuePairs pairs(functions, left, right, conditions);
     const auto matched = first_columns(pairs.rows, pairs.keys.size());
     return make_node(Exists{same_values(pairs.keys, matched->columns(), left->width())}, {left, matched});
@@ -178,7 +181,8 @@ NodePtr unmatched(const Functions& functions, const NodePtr& left, const NodePtr
     return first_columns(filter(marked, {negation(marked->last())}), left->width());
 }
 
-NodePtr unmatched_right(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& conditions) {
+NodePtr unmatched_right(const Functions& functions, const NodePtr& left, const NodePtr& right,
+                        const Exprs& conditions) {
     return project(unmatched(functions, right, left, swap_sides(conditions, *left, *right)),
                    concat(nulls_like(*left), right->columns()));
 }
@@ -207,15 +211,18 @@ NodePtr any_match(const Functions& functions, const NodePtr& left, const NodePtr
         rows = has_match(functions, rows, candidates, substitute(concat(correlation, {question}), moved));
     }
     const auto found = rows->columns(left->width(), rows->width());
-    return with_result(rows, left->width(),
-                       if_else(found[0], boolean(true), only_if(negation(any_of({found[1], found[2]})), boolean(false))));
+    return with_result(
+        rows, left->width(),
+        if_else(found[0], boolean(true), only_if(negation(any_of({found[1], found[2]})), boolean(false))));
 }
 
-NodePtr single_match(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& conditions, ManyRows many_rows) {
+NodePtr single_match(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& conditions,
+                     ManyRows many_rows) {
     const auto keys = split_sides(conditions, left->width());
     const auto groups = right_sides(keys);
     if (is_unique_on(right, groups)) return left_join(left, right, conditions);
-    auto aggregates = mapped(right->columns(), [&](const Expr& value) { return functions.aggregate("first", {value}); });
+    auto aggregates =
+        mapped(right->columns(), [&](const Expr& value) { return functions.aggregate("first", {value}); });
     aggregates.push_back(functions.aggregate("count_star", {}));
     const auto firsts = aggregate(right, groups, aggregates);
     const auto rows = left_join(left, firsts, joined_keys(keys, firsts->columns(), left->width()));
@@ -242,15 +249,15 @@ NodePtr as_of_join(const Functions& functions, duckdb::JoinType type, const Node
     const Ordering order{time.right, looks_back ? duckdb::OrderType::ASCENDING : duckdb::OrderType::DESCENDING};
     if (!further.empty()) return nearest_by_values(functions, type, left, right, concat(conditions, further), order);
 
-    const auto timed =
-        make_node(Window{{named(neighbour(duckdb::ExpressionType::WINDOW_LEAD, time.right, right_sides(keys), {order}),
-                                "next")}},
-                  {right});
+    const auto timed = make_node(
+        Window{{named(neighbour(duckdb::ExpressionType::WINDOW_LEAD, time.right, right_sides(keys), {order}), "next")}},
+        {right});
     // Of rows with one time, only the last has a span.
-    const Exprs has_span{is_not_null(time.right), compare(time.right, Comparison::COMPARE_DISTINCT_FROM, timed->last())};
+    const Exprs has_span{is_not_null(time.right),
+                         compare(time.right, Comparison::COMPARE_DISTINCT_FROM, timed->last())};
     const auto until = columns_after(*left, *timed).back();
-    const AsOf op{joined_keys(keys, right_sides(keys), left->width()), joined_keys({time}, {time.right}, left->width())[0],
-                  until};
+    const AsOf op{joined_keys(keys, right_sides(keys), left->width()),
+                  joined_keys({time}, {time.right}, left->width())[0], until};
     const auto width = left->width() + right->width();
     Nodes parts{first_columns(make_node(op, {filter(left, {is_not_null(time.left)}), filter(timed, has_span)}), width)};
     if (type == JoinType::LEFT || type == JoinType::OUTER) {

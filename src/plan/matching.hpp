@@ -22,7 +22,8 @@ NodePtr any_match(const Functions& functions, const NodePtr& left, const NodePtr
 
 // A left join on equalities that gives each left row once.
 enum class ManyRows : uint8_t { Fail, PickOne };
-NodePtr single_match(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& conditions, ManyRows many_rows);
+NodePtr single_match(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& conditions,
+                     ManyRows many_rows);
 
 // The first conditions compare a left side with a right side, and one of them is the inequality of times.
 // The nearest row is the nearest of those that pass the further conditions. The type is not semi or anti.

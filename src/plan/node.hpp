@@ -224,10 +224,9 @@ struct Note {
     std::string text;
 };
 
-using Operator =
-    std::variant<Scan, NoRows, OneRow, Constant, Now, Work, Filter, Project, Union, Repeat, Expand, Join, OuterJoin,
-                 Exists, Threshold, AsOf, Aggregate, Window, Top, Recursive, Stored, Either, Changes, Probe, Apply,
-                 Iterate, Note>;
+using Operator = std::variant<Scan, NoRows, OneRow, Constant, Now, Work, Filter, Project, Union, Repeat, Expand, Join,
+                              OuterJoin, Exists, Threshold, AsOf, Aggregate, Window, Top, Recursive, Stored, Either,
+                              Changes, Probe, Apply, Iterate, Note>;
 
 struct Node {
     Operator op;

@@ -116,7 +116,8 @@ private:
             const auto needs = narrowed.needs.find(i);
             if (needs == narrowed.needs.end()) continue;
             const auto input = input_for(node, i, needs->second);
-            for (const auto at : needs->second) moved[first + at] = shift(input.columns[at], static_cast<int64_t>(width));
+            for (const auto at : needs->second)
+                moved[first + at] = shift(input.columns[at], static_cast<int64_t>(width));
             width += input.node->width();
             inputs.push_back(input.node);
         }

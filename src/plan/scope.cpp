@@ -94,8 +94,8 @@ Expr Scalars::attach_values(Scope& scope, const Expr& expr) const {
 Expr Scalars::attach(Scope& scope, const Expr& expr) const {
     if (!has_placeholder(*expr)) return expr;
     // A CASE may be there to keep bad rows from a comparison, and a Threshold would test them all.
-    const bool has_guard =
-        contains(*expr, [](const Expression& part) { return part.GetExpressionClass() == ExpressionClass::BOUND_CASE; });
+    const bool has_guard = contains(
+        *expr, [](const Expression& part) { return part.GetExpressionClass() == ExpressionClass::BOUND_CASE; });
     return attach_values(scope, rewrite(*expr, [&](const Expression& part) -> Expr {
                              if (!has_placeholder(part) || (has_guard && can_fail(part))) return nullptr;
                              if (part.GetExpressionClass() != ExpressionClass::BOUND_BETWEEN) {

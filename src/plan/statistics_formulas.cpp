@@ -45,8 +45,9 @@ Result sample(int64_t count, double population) {
 // Of one argument, from the sums of x and x².
 template <class Formula>
 Statistic spread(Formula formula) {
-    return {{{0}, {0, 0}},
-            [=](int64_t count, const Sums& sums) -> Result { return formula(count, variance(count, sums[0], sums[1])); }};
+    return {{{0}, {0, 0}}, [=](int64_t count, const Sums& sums) -> Result {
+                return formula(count, variance(count, sums[0], sums[1]));
+            }};
 }
 
 // The arguments are (y, x).

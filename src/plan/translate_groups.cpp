@@ -19,7 +19,8 @@ Expr in_order(const Expr& aggregate, const Orderings& order) {
     const auto& call = call_of(aggregate);
     static const std::set<std::string> sensitive{"list",  "array_agg", "string_agg", "group_concat", "listagg",
                                                  "first", "arbitrary", "last",       "any_value"};
-    if (order.empty() || call.order_bys || call.IsDistinct() || !sensitive.contains(call.function.name)) return aggregate;
+    if (order.empty() || call.order_bys || call.IsDistinct() || !sensitive.contains(call.function.name))
+        return aggregate;
     auto copy = call.Copy();
     auto& orders = copy->Cast<BoundAggregateExpression>().order_bys;
     orders = duckdb::make_uniq<duckdb::BoundOrderModifier>();
@@ -67,9 +68,10 @@ NodePtr group_by_sets(const NodePtr& input, const Exprs& groups, const Exprs& ag
     const auto rows = union_all(copies);
     const auto grouped = aggregate(rows, rows->columns(input->width(), rows->width()), aggregates);
     const auto count = groups.size();
-    results.insert(results.begin(),
-                   project(grouped, concat(concat(grouped->columns(0, count), grouped->columns(count + 1, grouped->width())),
-                                           {grouped->column(count)})));
+    results.insert(
+        results.begin(),
+        project(grouped, concat(concat(grouped->columns(0, count), grouped->columns(count + 1, grouped->width())),
+                                {grouped->column(count)})));
     return union_all(results);
 }
 
@@ -120,7 +122,9 @@ Scope Translator::grouping(LogicalOperator& op) {
     const auto& sets = grouping.grouping_sets;
     const bool is_plain = sets.empty() || (sets.size() == 1 && sets[0].size() == groups.size());
     auto rows = groups.empty() && is_plain ? without_aggregate(functions_, input.node, aggregates) : nullptr;
-    if (!rows) rows = is_plain ? aggregate(input.node, groups, aggregates) : group_by_sets(input.node, groups, aggregates, sets);
+    if (!rows)
+        rows =
+            is_plain ? aggregate(input.node, groups, aggregates) : group_by_sets(input.node, groups, aggregates, sets);
     const auto masks = mapped(grouping.grouping_functions, [&](const auto& arguments) {
         return is_plain ? bigint(0) : grouping_mask(rows->last(), arguments, sets);
     });
@@ -134,8 +138,8 @@ Scope Translator::distinct_rows(LogicalOperator& op) {
     Exprs targets;
     for (const auto& target : resolve(scope, distinct_op.distinct_targets)) intern(targets, target);
     auto with_outputs = targets;
-    const auto values = mapped(outputs(scope, op),
-                               [&](const Expr& value) { return column(intern(with_outputs, value), value->return_type); });
+    const auto values = mapped(
+        outputs(scope, op), [&](const Expr& value) { return column(intern(with_outputs, value), value->return_type); });
     if (with_outputs.size() == targets.size()) return named_scope(op, project(distinct(scope.node, targets), values));
 
     const auto order = distinct_op.order_by ? resolve(scope, distinct_op.order_by->orders) : scope.order;
@@ -189,11 +193,13 @@ Scope Translator::windows(LogicalOperator& op) {
         auto& call = function->Cast<duckdb::BoundWindowExpression>();
         const auto type = call.GetExpressionType();
         const bool follows_input = type == duckdb::ExpressionType::WINDOW_ROW_NUMBER ||
-                                   type == duckdb::ExpressionType::WINDOW_LAG || type == duckdb::ExpressionType::WINDOW_LEAD;
+                                   type == duckdb::ExpressionType::WINDOW_LAG ||
+                                   type == duckdb::ExpressionType::WINDOW_LEAD;
         if (call.orders.empty() && (follows_input || call.end == duckdb::WindowBoundary::CURRENT_ROW_ROWS)) {
             call.orders = order_nodes(scope.order);
         }
-        const auto layout = signature(*ranking(duckdb::ExpressionType::WINDOW_ROW_NUMBER, shared(call.partitions), orderings_of(call.orders)));
+        const auto layout = signature(
+            *ranking(duckdb::ExpressionType::WINDOW_ROW_NUMBER, shared(call.partitions), orderings_of(call.orders)));
         auto group = std::ranges::find(groups, layout, &Group::layout);
         if (group == groups.end()) group = groups.insert(groups.end(), {layout});
         group->functions.push_back(share(std::move(function)));
@@ -227,7 +233,9 @@ Scope Translator::limit(LogicalOperator& op) {
         scope.node = top(limit.GetConstantValue() + skipped);
         if (skipped == 0) return scope;
         const auto numbered = with_row_numbers(scope.node, scope.order);
-        scope.node = filter(numbered, {compare(numbered->last(), Comparison::COMPARE_GREATERTHAN, bigint(static_cast<int64_t>(skipped)))});
+        scope.node =
+            filter(numbered,
+                   {compare(numbered->last(), Comparison::COMPARE_GREATERTHAN, bigint(static_cast<int64_t>(skipped)))});
         return scope;
     }
 
@@ -235,12 +243,14 @@ Scope Translator::limit(LogicalOperator& op) {
         const auto rows_in = [&](const Expr& percent) {
             const auto total = scalars_.add(aggregate(scope.node, {}, {functions_.aggregate("count_star", {})}))[0];
             const auto share = functions_.call("/", {cast(percent, LogicalType::DOUBLE), constant(100.0)});
-            return cast(functions_.call("floor", {functions_.call("*", {share, cast(total, LogicalType::DOUBLE)})}), LogicalType::BIGINT);
+            return cast(functions_.call("floor", {functions_.call("*", {share, cast(total, LogicalType::DOUBLE)})}),
+                        LogicalType::BIGINT);
         };
         switch (count.Type()) {
             case LimitNodeType::CONSTANT_VALUE: return bigint(static_cast<int64_t>(count.GetConstantValue()));
             case LimitNodeType::CONSTANT_PERCENTAGE: return rows_in(constant(count.GetConstantPercentage()));
-            case LimitNodeType::EXPRESSION_VALUE: return cast(scope.bind(count.GetValueExpression()), LogicalType::BIGINT);
+            case LimitNodeType::EXPRESSION_VALUE:
+                return cast(scope.bind(count.GetValueExpression()), LogicalType::BIGINT);
             case LimitNodeType::EXPRESSION_PERCENTAGE: return rows_in(scope.bind(count.GetPercentageExpression()));
             default: return null_of(LogicalType::BIGINT);
         }

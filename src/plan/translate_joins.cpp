@@ -93,21 +93,25 @@ Scope Translator::any_join(LogicalOperator& op) {
                                      return condition->GetExpressionType() != Comparison::COMPARE_NOT_DISTINCT_FROM;
                                  });
         NodePtr marked;
-        if (outer_values && !may_be_null) marked = has_direct_match(functions_, left.node, right.node, conditions, outer_values);
+        if (outer_values && !may_be_null)
+            marked = has_direct_match(functions_, left.node, right.node, conditions, outer_values);
         if (!marked) marked = (may_be_null ? any_match : has_match)(functions_, left.node, right.node, conditions);
         const auto found = marked->last();
         if (type == JoinType::MARK) left.values[{join.mark_index, 0}] = found;
-        left.node = type == JoinType::MARK ? marked : push_filter(marked, {type == JoinType::SEMI ? found : negation(found)});
+        left.node =
+            type == JoinType::MARK ? marked : push_filter(marked, {type == JoinType::SEMI ? found : negation(found)});
         return left;
     }
 
     if (is_as_of) {
         const auto count = static_cast<ptrdiff_t>(op.Cast<duckdb::LogicalComparisonJoin>().conditions.size());
-        left.node = as_of_join(functions_, type, left.node, right.node, {conditions.begin(), conditions.begin() + count},
-                               {conditions.begin() + count, conditions.end()});
+        left.node =
+            as_of_join(functions_, type, left.node, right.node, {conditions.begin(), conditions.begin() + count},
+                       {conditions.begin() + count, conditions.end()});
     } else if (type == JoinType::SINGLE) {
         const bool is_strict = duckdb::Settings::Get<duckdb::ScalarSubqueryErrorOnMultipleRowsSetting>(context_);
-        left.node = single_match(functions_, left.node, right.node, conditions, is_strict ? ManyRows::Fail : ManyRows::PickOne);
+        left.node =
+            single_match(functions_, left.node, right.node, conditions, is_strict ? ManyRows::Fail : ManyRows::PickOne);
     } else if (type == JoinType::LEFT) {
         left.node = left_join(left.node, right.node, conditions);
     } else {

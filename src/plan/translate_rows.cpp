@@ -18,7 +18,8 @@ Scope Translator::constant_rows(LogicalOperator& op) {
     const std::string_view bytes(duckdb::const_char_ptr_cast(stream.GetData()), stream.GetPosition());
     Fields fields;
     for (const auto& type : op.types) fields.push_back({fmt::format("constant{}", fields.size() + 1), type});
-    return named_scope(op, make_node(Constant{std::unique_ptr<LogicalOperator>(op.Copy(context_)), digest(bytes)}, {}, fields));
+    return named_scope(
+        op, make_node(Constant{std::unique_ptr<LogicalOperator>(op.Copy(context_)), digest(bytes)}, {}, fields));
 }
 
 Scope Translator::table(LogicalOperator& op) {
@@ -46,7 +47,8 @@ Scope Translator::table(LogicalOperator& op) {
     Fields fields;
     for (const auto& id : ids) fields.push_back({get.GetColumnName(id), get.GetColumnType(id)});
     const auto first = scope.node->width();
-    scope.node = make_node(Expand{arguments, std::static_pointer_cast<const duckdb::LogicalGet>(function)}, {scope.node}, fields);
+    scope.node = make_node(Expand{arguments, std::static_pointer_cast<const duckdb::LogicalGet>(function)},
+                           {scope.node}, fields);
     scope.name(LogicalOperator::GenerateColumnBindings(get.table_index, ids.size()), first);
     scope.order.clear();
     return scope;
@@ -74,7 +76,8 @@ Scope Translator::projection(LogicalOperator& op) {
         const auto value = input.bind(*op.expressions[i]);
         scope.values[bindings[i]] = is_scalar(*value) ? value : add(scalars_.attach(input, value));
     }
-    for (const auto& ordering : input.order) scope.order.push_back({add(ordering.value), ordering.direction, ordering.nulls});
+    for (const auto& ordering : input.order)
+        scope.order.push_back({add(ordering.value), ordering.direction, ordering.nulls});
     scope.parent = mapped(input.parent, add);
     scope.node = project(input.node, values);
     return scope;
@@ -90,7 +93,8 @@ Scope Translator::unnest(LogicalOperator& op) {
     }
     const auto first = scope.node->width();
     scope.node = make_node(Expand{lists}, {scope.node}, fields);
-    scope.name(LogicalOperator::GenerateColumnBindings(op.Cast<duckdb::LogicalUnnest>().unnest_index, lists.size()), first);
+    scope.name(LogicalOperator::GenerateColumnBindings(op.Cast<duckdb::LogicalUnnest>().unnest_index, lists.size()),
+               first);
     return scope;
 }
 

@@ -114,8 +114,9 @@ Orderings Translator::resolve(Scope& scope, const duckdb::vector<duckdb::BoundOr
 }
 
 Exprs Translator::outputs(Scope& scope, LogicalOperator& op) const {
-    return mapped(op.GetColumnBindings(),
-                  [&](const duckdb::ColumnBinding& binding) { return scalars_.attach(scope, scope.values.at(binding)); });
+    return mapped(op.GetColumnBindings(), [&](const duckdb::ColumnBinding& binding) {
+        return scalars_.attach(scope, scope.values.at(binding));
+    });
 }
 
 void Translator::keep_rows(Scope& scope, const Exprs& conditions) const {

@@ -36,7 +36,9 @@ CompiledView::CompiledView(Worker& worker, const ObjectName& name, ViewDefinitio
 }
 
 bool CompiledView::is_current(const CatalogState& catalog) const {
-    return !may_age_ && std::ranges::all_of(objects_, [&](const CatalogObjectPtr& object) { return catalog.find(object->key()) == object; });
+    return !may_age_ && std::ranges::all_of(objects_, [&](const CatalogObjectPtr& object) {
+        return catalog.find(object->key()) == object;
+    });
 }
 
 const ChangePlan& CompiledView::change_plan(const Workplace& place, StrayPairs stray_pairs) {
@@ -54,16 +56,21 @@ CompiledView::Describe new_table_for(const NewView& view) {
     return [&view](const Fields& fields) {
         constexpr auto kError = duckdb::ExceptionType::BINDER;
         if (view.column_names.size() > fields.size()) {
-            fail(kError, "{} names {} columns, and its query has {}", view.name.text(), view.column_names.size(), fields.size());
+            fail(kError, "{} names {} columns, and its query has {}", view.name.text(), view.column_names.size(),
+                 fields.size());
         }
         duckdb::vector<std::string> names(view.column_names.begin(), view.column_names.end());
         while (names.size() < fields.size()) names.push_back(fields[names.size()].name);
         duckdb::QueryResult::DeduplicateColumns(names);
         TableDefinition table;
-        for (size_t i = 0; i < fields.size(); i++) table.schema.push_back({names[i], stored_type(fields[i].type, names[i])});
+        for (size_t i = 0; i < fields.size(); i++)
+            table.schema.push_back({names[i], stored_type(fields[i].type, names[i])});
         for (const auto& name : view.primary_key) {
-            const auto found = std::ranges::find_if(names, [&](const std::string& other) { return duckdb::StringUtil::CIEquals(name, other); });
-            if (found == names.end()) fail(kError, "the PRIMARY KEY of {} names {}, which is not one of its columns", view.name.text(), quote_name(name));
+            const auto found = std::ranges::find_if(
+                names, [&](const std::string& other) { return duckdb::StringUtil::CIEquals(name, other); });
+            if (found == names.end())
+                fail(kError, "the PRIMARY KEY of {} names {}, which is not one of its columns", view.name.text(),
+                     quote_name(name));
             const auto position = static_cast<idx_t>(found - names.begin());
             if (std::exchange(table.schema[position].nullable, false)) table.primary_key.push_back(position);
         }
@@ -74,13 +81,16 @@ CompiledView::Describe new_table_for(const NewView& view) {
 CompiledView::Describe same_table_as(const ObjectName& name, const TableDefinition& table) {
     return [&](const Fields& fields) {
         const auto refuse = [&](const std::string& difference) {
-            fail(duckdb::ExceptionType::BINDER, "the query of {} now gives {}; use CREATE OR REPLACE MATERIALIZED VIEW", name.text(), difference);
+            fail(duckdb::ExceptionType::BINDER, "the query of {} now gives {}; use CREATE OR REPLACE MATERIALIZED VIEW",
+                 name.text(), difference);
         };
-        if (fields.size() != table.schema.size()) refuse(fmt::format("{} columns instead of {}", fields.size(), table.schema.size()));
+        if (fields.size() != table.schema.size())
+            refuse(fmt::format("{} columns instead of {}", fields.size(), table.schema.size()));
         for (size_t i = 0; i < fields.size(); i++) {
             const auto& column = table.schema[i];
             if (const auto type = stored_type(fields[i].type, column.name); type != column.type) {
-                refuse(fmt::format("{} for {} instead of {}", type.ToString(), quote_name(column.name), column.type.ToString()));
+                refuse(fmt::format("{} for {} instead of {}", type.ToString(), quote_name(column.name),
+                                   column.type.ToString()));
             }
         }
         return table;

@@ -29,7 +29,9 @@ public:
     const TableDefinition& table() const { return table_; }
     // Tables, plain views and macros.
     const std::vector<CatalogObjectPtr>& objects() const { return objects_; }
-    std::vector<ObjectKey> dependencies() const { return mapped(objects_, [](const CatalogObjectPtr& object) { return object->key(); }); }
+    std::vector<ObjectKey> dependencies() const {
+        return mapped(objects_, [](const CatalogObjectPtr& object) { return object->key(); });
+    }
     const std::vector<Source>& sources() const { return sources_; }
 
     // Null if the query has an obstacle.

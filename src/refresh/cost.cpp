@@ -19,7 +19,8 @@ std::optional<Reason> why_recompute_is_cheaper(const SourceRanges& sources) {
         for (const auto& change : source.changes) changed += change.rows.cardinality();
     }
     if (changed <= kFewChangedRows || changed * kChangedRowCost <= total) return std::nullopt;
-    return Reason{"CHEAPER", fmt::format("{} rows changed and the sources have {}, so recomputing costs less.", changed, total)};
+    return Reason{"CHEAPER",
+                  fmt::format("{} rows changed and the sources have {}, so recomputing costs less.", changed, total)};
 }
 
 }  // namespace upwell

@@ -43,8 +43,8 @@ auto read_domain(const Snapshot& view, const char* domain, const ObjectName& nam
     try {
         return read(json::parse(view.domains.at(domain)));
     } catch (const std::exception& error) {
-        fail(duckdb::ExceptionType::IO, "version {} of materialized view {} has no readable {} entry in its log: {}", view.version,
-             name.text(), domain, error.what());
+        fail(duckdb::ExceptionType::IO, "version {} of materialized view {} has no readable {} entry in its log: {}",
+             view.version, name.text(), domain, error.what());
     }
 }
 
@@ -56,16 +56,19 @@ QuerySettings QuerySettings::of(duckdb::ClientContext& context, const std::strin
     QuerySettings settings;
     for (const auto* name : kResultSettings) {
         duckdb::Value value;
-        ensure(static_cast<bool>(context.TryGetCurrentSetting(name, value)) || std::string_view(name) == "search_path", "DuckDB lacks a setting");
+        ensure(static_cast<bool>(context.TryGetCurrentSetting(name, value)) || std::string_view(name) == "search_path",
+               "DuckDB lacks a setting");
         if (std::string_view(name) == "search_path") value = duckdb::SearchPathSetting::GetSetting(context);
         settings.options[name] = value.ToString();
     }
     for (const auto& [name, value] : duckdb::ClientConfig::GetConfig(context).user_variables) {
         const auto reads_it = [&](const std::string& sql) {
             const auto text = duckdb::StringUtil::Lower(sql);
-            return text.find("getvariable") != std::string::npos && text.find(quote_value(duckdb::StringUtil::Lower(name))) != std::string::npos;
+            return text.find("getvariable") != std::string::npos &&
+                   text.find(quote_value(duckdb::StringUtil::Lower(name))) != std::string::npos;
         };
-        if (reads_it(query) || std::ranges::any_of(catalog.objects, [&](const auto& entry) { return reads_it(entry.second->sql); })) {
+        if (reads_it(query) ||
+            std::ranges::any_of(catalog.objects, [&](const auto& entry) { return reads_it(entry.second->sql); })) {
             settings.variables[name] = fmt::format("CAST({} AS {})", value.ToSQLString(), value.type().ToString());
         }
     }
@@ -75,7 +78,8 @@ QuerySettings QuerySettings::of(duckdb::ClientContext& context, const std::strin
 std::string QuerySettings::script() const {
     std::string sql;
     for (const auto& [name, value] : options) {
-        if (name != "search_path" || !value.empty()) sql += fmt::format("SET SESSION {} = {};", quote_name(name), quote_value(value));
+        if (name != "search_path" || !value.empty())
+            sql += fmt::format("SET SESSION {} = {};", quote_name(name), quote_value(value));
     }
     for (const auto& [name, value] : variables) sql += fmt::format("SET VARIABLE {} = {};", quote_name(name), value);
     return sql;
@@ -108,7 +112,9 @@ std::string encode(const ViewPosition& position) {
 
 ViewDefinition definition_of(const Snapshot& view, const ObjectName& name) {
     return read_domain(view, kDefinitionDomain, name, [](const json& stored) {
-        return ViewDefinition{stored.at("query"), named<Policy>(kPolicyNames, stored.at("policy")), {stored.at("settings"), stored.at("variables")}};
+        return ViewDefinition{stored.at("query"),
+                              named<Policy>(kPolicyNames, stored.at("policy")),
+                              {stored.at("settings"), stored.at("variables")}};
     });
 }
 
@@ -117,7 +123,9 @@ ViewPosition position_of(const Snapshot& view, const ObjectName& name) {
         ViewPosition position{.now_micros = stored.at("nowMicros"), .moves_alone = stored.at("movesAlone")};
         if (stored.contains("plan")) position.plan = std::stoull(stored["plan"].get<std::string>(), nullptr, 16);
         for (const auto& input : stored.at("inputs")) {
-            position.inputs.push_back({{named<NameSpace>(kNameSpaces, input.at("kind")), {input.at("schema"), input.at("name")}}, input.at("identity")});
+            position.inputs.push_back(
+                {{named<NameSpace>(kNameSpaces, input.at("kind")), {input.at("schema"), input.at("name")}},
+                 input.at("identity")});
             if (input.contains("version")) position.inputs.back().version = input["version"].get<int64_t>();
         }
         return position;

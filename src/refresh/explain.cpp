@@ -27,21 +27,25 @@ std::string key_line(const ViewPlan& plan) {
 }  // namespace
 
 std::string explain_view(CompiledView& view, const Workplace& place) {
-    if (const auto& obstacle = view.obstacle()) return fmt::format("Incremental: no ({})\n  {}\n", obstacle->code, obstacle->sentence);
+    if (const auto& obstacle = view.obstacle())
+        return fmt::format("Incremental: no ({})\n  {}\n", obstacle->code, obstacle->sentence);
     const auto& plan = *view.plan();
-    if (!view.keeps_states()) return "Incremental: no (POLICY_FULL)\n  The view's refresh policy is FULL.\n" + key_line(plan);
+    if (!view.keeps_states())
+        return "Incremental: no (POLICY_FULL)\n  The view's refresh policy is FULL.\n" + key_line(plan);
 
     std::set<std::string> indexes;
     std::set<std::string> notes;
     for (const auto& node : inputs_first(view.change_plan(place, StrayPairs::CancelLate).roots())) {
         if (const auto* note = node->as<Note>()) notes.insert(note->text);
-        if (const auto* probe = node->as<Probe>()) indexes.insert(index_text(*probe, *node->inputs[1]->as<Scan>()->relation));
+        if (const auto* probe = node->as<Probe>())
+            indexes.insert(index_text(*probe, *node->inputs[1]->as<Scan>()->relation));
     }
     const auto states = mapped(plan.states, [](const Fill& state) {
         return fmt::format("{} ({})", state.relation->name, fmt::join(column_names(state.relation->schema), ", "));
     });
-    return "Incremental: yes\n" + key_line(plan) + section("Plan", lines_of(explain_rules(plan))) + section("State", states) +
-           section("Indexes", indexes) + section("Work that does not follow the change", notes);
+    return "Incremental: yes\n" + key_line(plan) + section("Plan", lines_of(explain_rules(plan))) +
+           section("State", states) + section("Indexes", indexes) +
+           section("Work that does not follow the change", notes);
 }
 
 std::string explain_choice(const Refresh& refresh) {
@@ -51,7 +55,8 @@ std::string explain_choice(const Refresh& refresh) {
         if (range == refresh.sources().end() || range->second.changes.empty()) continue;
         uint64_t added = 0;
         uint64_t removed = 0;
-        for (const auto& change : range->second.changes) (change.weight > 0 ? added : removed) += change.rows.cardinality();
+        for (const auto& change : range->second.changes)
+            (change.weight > 0 ? added : removed) += change.rows.cardinality();
         changes.push_back(fmt::format("{}: version {} to {}, {} rows added, {} removed", source.object->name.text(),
                                       range->second.before->version, range->second.after->version, added, removed));
     }
@@ -61,19 +66,23 @@ std::string explain_choice(const Refresh& refresh) {
 }
 
 std::string explain_outcome(const RefreshRecord& record) {
-    return fmt::format("  {} rows read, {} inserted, {} deleted, {:.2f} ms\n", record.rows_read, record.rows_inserted, record.rows_deleted,
-                       record.duration_ms);
+    return fmt::format("  {} rows read, {} inserted, {} deleted, {:.2f} ms\n", record.rows_read, record.rows_inserted,
+                       record.rows_deleted, record.duration_ms);
 }
 
 std::string explain_change_plan(const Refresh& refresh, const Workplace& place, const Profile* profile) {
     if (!refresh.compiled().keeps_states()) return "";
     auto roots = refresh.compiled().change_plan(place, refresh.stray_pairs()).roots();
     const auto ran = [&](const NodePtr& root) {
-        return profile == nullptr || std::ranges::any_of(inputs_first({root}), [&](const NodePtr& node) { return profile->of(*node).has_value(); });
+        return profile == nullptr || std::ranges::any_of(inputs_first({root}), [&](const NodePtr& node) {
+                   return profile->of(*node).has_value();
+               });
     };
     const auto shown = [&](Nodes nodes) {
         // The line of a Probe or an Apply already names its relation.
-        std::erase_if(nodes, [&](const NodePtr& node) { return (node->is<Scan>() && node->width() == 0 && node->inputs.empty()) || !ran(node); });
+        std::erase_if(nodes, [&](const NodePtr& node) {
+            return (node->is<Scan>() && node->width() == 0 && node->inputs.empty()) || !ran(node);
+        });
         return nodes;
     };
     PrintStyle style{.inputs = [&](const Node& node) { return shown(node.inputs); }};

@@ -30,14 +30,15 @@ RefreshRecord decode(const json& line) {
 
 void record_refresh(const Table& view, const RefreshRecord& record) noexcept {
     attempt([&] {
-        json line{{"mode", record.mode},           {"inserted", record.rows_inserted}, {"deleted", record.rows_deleted},
-                  {"read", record.rows_read},      {"startedMs", record.started_ms},   {"durationMs", record.duration_ms},
-                  {"version", record.version},     {"sources", record.source_versions}};
+        json line{{"mode", record.mode},       {"inserted", record.rows_inserted}, {"deleted", record.rows_deleted},
+                  {"read", record.rows_read},  {"startedMs", record.started_ms},   {"durationMs", record.duration_ms},
+                  {"version", record.version}, {"sources", record.source_versions}};
         if (record.reason) line.update({{"code", record.reason->code}, {"reason", record.reason->sentence}});
         if (record.error) line["error"] = *record.error;
         const auto day = duckdb::Date::ToString(duckdb::Date::EpochToDate(record.started_ms / 1000));
         // The line break comes first, so that a line that a crash cut short spoils no other.
-        view.host().store->append(folder_of(view) + "/" + day + ".jsonl", "\n" + line.dump(-1, ' ', false, json::error_handler_t::replace));
+        view.host().store->append(folder_of(view) + "/" + day + ".jsonl",
+                                  "\n" + line.dump(-1, ' ', false, json::error_handler_t::replace));
     });
 }
 
@@ -45,7 +46,8 @@ std::vector<RefreshRecord> read_history(const Table& view) {
     std::vector<RefreshRecord> records;
     auto& store = *view.host().store;
     for (const auto& name : store.list(folder_of(view))) {
-        for (const auto& line : duckdb::StringUtil::Split(store.read(folder_of(view) + "/" + name).value_or(""), '\n')) {
+        for (const auto& line :
+             duckdb::StringUtil::Split(store.read(folder_of(view) + "/" + name).value_or(""), '\n')) {
             attempt([&] { records.push_back(decode(json::parse(line))); });
         }
     }

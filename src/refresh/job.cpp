@@ -19,19 +19,23 @@ Schema stored_schema(const Relation& state) {
 
 }  // namespace
 
-Job::Job(Workshop& workshop, const Caller& caller, CompiledView& compiled, const SourceRanges& sources, SnapshotPtr view, Clocks clocks)
+Job::Job(Workshop& workshop, const Caller& caller, CompiledView& compiled, const SourceRanges& sources,
+         SnapshotPtr view, Clocks clocks)
     : compiled_(compiled),
       sources_(sources),
       view_(std::move(view)),
       clocks_(clocks),
       shift_(compiled.worker(), caller, clocks.after_micros),
       place_{compiled.worker().context(), workshop.cache(), *this, caller.activity, compiled.worker().settings()} {
-    for (const auto& source : compiled_.sources()) Pins::of(place_.context).pin(source.table, sources_.at(source.id).after);
+    for (const auto& source : compiled_.sources())
+        Pins::of(place_.context).pin(source.table, sources_.at(source.id).after);
 }
 
 std::unique_ptr<Execution> Job::execution(const Nodes& roots) const {
     const auto time = [](int64_t micros) { return Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(micros)); };
-    return std::make_unique<Execution>(place_, roots, std::map<std::string, Value>{{kOldNow, time(clocks_.before_micros)}, {kNewNow, time(clocks_.after_micros)}});
+    return std::make_unique<Execution>(
+        place_, roots,
+        std::map<std::string, Value>{{kOldNow, time(clocks_.before_micros)}, {kNewNow, time(clocks_.after_micros)}});
 }
 
 FileSetPtr Job::rows(const Relation& relation, Moment moment) {
@@ -106,7 +110,8 @@ bool Job::apply_changes(TableWrite& write, StrayPairs stray_pairs, Profile* prof
     record.rows_inserted = plan.view ? counts.inserted : 0;
     record.rows_deleted = plan.view ? counts.deleted : 0;
     record.rows_read = run->rows_read();
-    if (!run->notes().empty()) record.reason = {"READS_WHOLE_INPUT", fmt::format("In this query, {}.", fmt::join(run->notes(), "; "))};
+    if (!run->notes().empty())
+        record.reason = {"READS_WHOLE_INPUT", fmt::format("In this query, {}.", fmt::join(run->notes(), "; "))};
     if (has_changed) set_position(write);
     return has_changed;
 }
@@ -115,9 +120,11 @@ void Job::refuse_bad_keys(Execution& execution, const NodePtr& bad_keys) const {
     const auto& table = compiled_.table();
     for (auto& chunk : execution.materialize(bad_keys)->Chunks()) {
         const auto terms = mapped(every_position(table.primary_key.size()), [&](idx_t i) {
-            return fmt::format("{} = {}", quote_name(table.schema[table.primary_key[i]].name), chunk.GetValue(i, 0).ToSQLString());
+            return fmt::format("{} = {}", quote_name(table.schema[table.primary_key[i]].name),
+                               chunk.GetValue(i, 0).ToSQLString());
         });
-        fail(duckdb::ExceptionType::CONSTRAINT, "the key ({}) is NULL or repeated, which violates the view's PRIMARY KEY", fmt::join(terms, ", "));
+        fail(duckdb::ExceptionType::CONSTRAINT,
+             "the key ({}) is NULL or repeated, which violates the view's PRIMARY KEY", fmt::join(terms, ", "));
     }
 }
 
@@ -127,7 +134,8 @@ void Job::set_position(TableWrite& write) const {
     for (const auto& object : compiled_.objects()) {
         position.inputs.push_back({object->key(), ViewPosition::Input::identity_of(*object)});
         const auto source = std::ranges::find(compiled_.sources(), object, &Source::object);
-        if (source != compiled_.sources().end()) position.inputs.back().version = sources_.at(source->id).after->version;
+        if (source != compiled_.sources().end())
+            position.inputs.back().version = sources_.at(source->id).after->version;
     }
     write.set_domain(kPositionDomain, encode(position));
 }

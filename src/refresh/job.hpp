@@ -24,7 +24,8 @@ struct Clocks {
 class Job : public Storage {
 public:
     // Without `before`, a source is the same at both moments. The view is null while it is being created.
-    Job(Workshop& workshop, const Caller& caller, CompiledView& compiled, const SourceRanges& sources, SnapshotPtr view, Clocks clocks);
+    Job(Workshop& workshop, const Caller& caller, CompiledView& compiled, const SourceRanges& sources, SnapshotPtr view,
+        Clocks clocks);
 
     const Workplace& place() const { return place_; }
     std::unique_ptr<Execution> execution(const Nodes& roots) const;
@@ -37,7 +38,9 @@ public:
     uint64_t run_query(const Outlet& outlet);
 
     FileSetPtr rows(const Relation& relation, Moment moment) override;
-    const std::vector<FileChange>& changes(const Relation& relation) override { return sources_.at(relation.id).changes; }
+    const std::vector<FileChange>& changes(const Relation& relation) override {
+        return sources_.at(relation.id).changes;
+    }
     RowsEdit& edit(const Relation& relation) override;
 
 private:

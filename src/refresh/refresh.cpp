@@ -40,8 +40,9 @@ void Versions::adopt_from(duckdb::ClientContext& context) {
     }
 }
 
-std::shared_ptr<CompiledView> compile_view(Workshop& workshop, const Caller& caller, Versions& versions, const ObjectName& name,
-                                           ViewDefinition definition, const CompiledView::Describe& describe) {
+std::shared_ptr<CompiledView> compile_view(Workshop& workshop, const Caller& caller, Versions& versions,
+                                           const ObjectName& name, ViewDefinition definition,
+                                           const CompiledView::Describe& describe) {
     auto& worker = workshop.worker_for(definition.settings);
     const Worker::Shift shift(worker, caller, workshop.now_ms() * 1000);
     versions.pin_in(worker.context());
@@ -64,13 +65,19 @@ SourceRanges sources_now(const CompiledView& compiled, Versions& versions) {
 }
 
 Refresh::Refresh(Workshop& workshop, const Caller& caller, Versions& versions, CatalogObjectPtr view, Extent extent)
-    : workshop_(workshop), caller_(caller), versions_(versions), object_(std::move(view)), extent_(extent), known_(workshop.known(*object_)) {}
+    : workshop_(workshop),
+      caller_(caller),
+      versions_(versions),
+      object_(std::move(view)),
+      extent_(extent),
+      known_(workshop.known(*object_)) {}
 
 RefreshRecord Refresh::run(Profile* profile) {
     record_.started_ms = workshop_.now_ms();
     const auto start = std::chrono::steady_clock::now();
     const auto finish = [&] {
-        record_.duration_ms = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+        record_.duration_ms =
+            std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
         record_.version = snapshot_ ? snapshot_->version : 0;
         for (const auto& input : position_.inputs) {
             if (input.version) record_.source_versions[input.key.name.text()] = *input.version;
@@ -120,9 +127,13 @@ bool Refresh::is_up_to_date() {
 
 void Refresh::compile() {
     read_view();
-    const auto is_unchanged = [&](const Source& source) { return versions_.of(source.table)->definition() == source.definition; };
+    const auto is_unchanged = [&](const Source& source) {
+        return versions_.of(source.table)->definition() == source.definition;
+    };
     auto& compiled = known_.compiled;
-    if (compiled && compiled->is_current(*workshop_.catalog().latest()) && std::ranges::all_of(compiled->sources(), is_unchanged)) return;
+    if (compiled && compiled->is_current(*workshop_.catalog().latest()) &&
+        std::ranges::all_of(compiled->sources(), is_unchanged))
+        return;
     compiled = compile_view(workshop_, caller_, versions_, object_->name, definition_of(*snapshot_, object_->name),
                             same_table_as(object_->name, snapshot_->definition()));
 }
@@ -146,7 +157,8 @@ void Refresh::decide() {
     if (auto reason = find_changes()) return choose_recompute(std::move(*reason));
 
     const auto has_changes = [](const auto& source) { return !source.second.changes.empty(); };
-    if (!compiled().moves_alone() && std::ranges::none_of(sources_, has_changes) && (compiled().keeps_states() || is_up_to_date())) {
+    if (!compiled().moves_alone() && std::ranges::none_of(sources_, has_changes) &&
+        (compiled().keeps_states() || is_up_to_date())) {
         record_.mode = kNoData;
     } else if (compiled().definition().policy == Policy::Full) {
         record_.reason = {"POLICY_FULL", "The view's refresh policy is FULL."};
@@ -168,20 +180,25 @@ std::optional<Reason> Refresh::find_changes() {
         const auto version = version_read(source);
         if (!version) return Reason{"SOURCE_REPLACED", name + " is not the table that the view last read."};
         auto& range = sources_.at(source.id);
-        if (*version > range.after->version) return Reason{"SOURCE_REPLACED", name + " is at an earlier version than the view last read."};
+        if (*version > range.after->version)
+            return Reason{"SOURCE_REPLACED", name + " is at an earlier version than the view last read."};
         const auto known = known_.reflected.find(source.object->folder);
         const bool is_known = known != known_.reflected.end() && known->second->version == *version;
         range.before = is_known ? known->second : source.table->at(*version);
-        if (!range.before) return Reason{"CHANGES_EXPIRED", fmt::format("The log of {} no longer has version {}.", name, *version)};
+        if (!range.before)
+            return Reason{"CHANGES_EXPIRED", fmt::format("The log of {} no longer has version {}.", name, *version)};
         const auto& before = range.before->definition();
-        if (column_types(before.schema) != column_types(source.definition.schema) || column_names(before.schema) != column_names(source.definition.schema) ||
+        if (column_types(before.schema) != column_types(source.definition.schema) ||
+            column_names(before.schema) != column_names(source.definition.schema) ||
             before.primary_key != source.definition.primary_key) {
             return Reason{"SOURCE_SCHEMA_CHANGED", fmt::format("The columns or the key of {} changed.", name)};
         }
         range.changes = source.table->changes(*range.before, *range.after);
     }
     if (position_.plan != compiled().plan()->plan->digest) {
-        return Reason{"PLAN_CHANGED", "The query has another plan now: a plain view, a macro, a table function's argument or Upwell itself changed."};
+        return Reason{"PLAN_CHANGED",
+                      "The query has another plan now: a plain view, a macro, a table function's argument or Upwell "
+                      "itself changed."};
     }
     return std::nullopt;
 }
@@ -190,7 +207,8 @@ void Refresh::choose_recompute(Reason reason) {
     record_.mode = kFull;
     record_.reason = std::move(reason);
     if (compiled().definition().policy != Policy::Strict) return;
-    fail(ExceptionType::INVALID_INPUT, "{} The view's policy is INCREMENTAL STRICT, so it is recomputed only by REFRESH MATERIALIZED VIEW {} FULL.",
+    fail(ExceptionType::INVALID_INPUT,
+         "{} The view's policy is INCREMENTAL STRICT, so it is recomputed only by REFRESH MATERIALIZED VIEW {} FULL.",
          record_.reason->sentence, object_->name.text());
 }
 
@@ -231,7 +249,8 @@ void Refresh::commit(TableWrite& write) {
     snapshot_ = write.commit("REFRESH");
     position_ = position_of(*snapshot_, object_->name);
     known_.reflected.clear();
-    for (const auto& source : compiled().sources()) known_.reflected[source.object->folder] = sources_.at(source.id).after;
+    for (const auto& source : compiled().sources())
+        known_.reflected[source.object->folder] = sources_.at(source.id).after;
     // A plain view that the query reads may have come to read other tables.
     if (const auto keys = compiled().dependencies(); keys != object_->dependencies) {
         attempt([&] { workshop_.catalog().set_dependencies(*object_, keys); });

@@ -19,8 +19,9 @@ private:
 };
 
 // Binds the query against these versions.
-std::shared_ptr<CompiledView> compile_view(Workshop& workshop, const Caller& caller, Versions& versions, const ObjectName& name,
-                                           ViewDefinition definition, const CompiledView::Describe& describe);
+std::shared_ptr<CompiledView> compile_view(Workshop& workshop, const Caller& caller, Versions& versions,
+                                           const ObjectName& name, ViewDefinition definition,
+                                           const CompiledView::Describe& describe);
 // The same at both moments.
 SourceRanges sources_now(const CompiledView& compiled, Versions& versions);
 

@@ -12,7 +12,8 @@ namespace upwell {
 namespace {
 
 // Each after those that it reads.
-void add_upstream_views(const CatalogState& catalog, const CatalogObject& object, std::set<ObjectKey>& seen, std::vector<CatalogObjectPtr>& views) {
+void add_upstream_views(const CatalogState& catalog, const CatalogObject& object, std::set<ObjectKey>& seen,
+                        std::vector<CatalogObjectPtr>& views) {
     for (const auto& key : object.dependencies) {
         const auto dependency = catalog.find(key);
         if (!dependency || !seen.insert(key).second) continue;
@@ -21,7 +22,8 @@ void add_upstream_views(const CatalogState& catalog, const CatalogObject& object
     }
 }
 
-std::vector<Refreshed> refresh_upstream(Workshop& workshop, const Caller& caller, Versions& versions, const CatalogObject& view) {
+std::vector<Refreshed> refresh_upstream(Workshop& workshop, const Caller& caller, Versions& versions,
+                                        const CatalogObject& view) {
     std::set<ObjectKey> seen{view.key()};
     std::vector<CatalogObjectPtr> upstream;
     add_upstream_views(*workshop.catalog().latest(), view, seen, upstream);
@@ -33,7 +35,8 @@ std::vector<Refreshed> refresh_upstream(Workshop& workshop, const Caller& caller
     return refreshed;
 }
 
-std::shared_ptr<CompiledView> compile_new(Workshop& workshop, const Caller& caller, Versions& versions, const NewView& view) {
+std::shared_ptr<CompiledView> compile_new(Workshop& workshop, const Caller& caller, Versions& versions,
+                                          const NewView& view) {
     return compile_view(workshop, caller, versions, view.name, view.definition, new_table_for(view));
 }
 
@@ -42,7 +45,8 @@ CheckResult compare_rows(Job& job, const NodePtr& expected, const RelationPtr& v
     const auto execution = job.execution({counts});
     execution->provide(SIZE_MAX, provided);
     const auto row = execution->materialize(counts)->GetRows();
-    return {job.rows(*view, Moment::Old)->live_rows(), row.GetValue(0, 0).GetValue<uint64_t>(), row.GetValue(1, 0).GetValue<uint64_t>()};
+    return {job.rows(*view, Moment::Old)->live_rows(), row.GetValue(0, 0).GetValue<uint64_t>(),
+            row.GetValue(1, 0).GetValue<uint64_t>()};
 }
 
 }  // namespace
@@ -58,19 +62,22 @@ Refresher::~Refresher() = default;
 void Refresher::create(const Caller& caller, const NewView& view, IfExists if_exists) {
     auto& catalog = workshop_->catalog();
     if (!may_create(*catalog.latest(), ObjectKind::MaterializedView, view.name, if_exists)) return;
-    RefreshRecord record{.mode = "FULL", .reason = Reason{"CREATED", "The view was created."}, .started_ms = workshop_->now_ms()};
+    RefreshRecord record{
+        .mode = "FULL", .reason = Reason{"CREATED", "The view was created."}, .started_ms = workshop_->now_ms()};
     const auto start = std::chrono::steady_clock::now();
     Versions versions;
     const auto compiled = compile_new(*workshop_, caller, versions, view);
     const auto policy = view.definition.policy;
     if (compiled->obstacle() && (policy == Policy::Incremental || policy == Policy::Strict)) {
-        fail(duckdb::ExceptionType::BINDER, "{} cannot be refreshed incrementally: {} Change the query, or use REFRESH POLICY AUTO or FULL.",
+        fail(duckdb::ExceptionType::BINDER,
+             "{} cannot be refreshed incrementally: {} Change the query, or use REFRESH POLICY AUTO or FULL.",
              view.name.text(), compiled->obstacle()->sentence);
     }
 
     const auto sources = sources_now(*compiled, versions);
     const Clocks clocks{record.started_ms * 1000, record.started_ms * 1000};
-    const CatalogObject object{.kind = ObjectKind::MaterializedView, .name = view.name, .dependencies = compiled->dependencies()};
+    const CatalogObject object{
+        .kind = ObjectKind::MaterializedView, .name = view.name, .dependencies = compiled->dependencies()};
     std::optional<Job> job(std::in_place, *workshop_, caller, *compiled, sources, nullptr, clocks);
     NewTable table(job->place().context, catalog, object, compiled->table());
     job->recompute(table.write(), record);
@@ -111,14 +118,17 @@ CheckResult Refresher::check(const Caller& caller, const CatalogObjectPtr& view)
         const bool is_same = object && ViewPosition::Input::identity_of(*object) == identity;
         const auto rows = is_same && version ? workshop_->catalog().table(*object)->at(*version) : nullptr;
         if (!is_same || (version && !rows)) {
-            fail(duckdb::ExceptionType::INVALID_INPUT, "cannot check {}: {} is no longer to be had as the view last read it; refresh the view first",
+            fail(duckdb::ExceptionType::INVALID_INPUT,
+                 "cannot check {}: {} is no longer to be had as the view last read it; refresh the view first",
                  view->name.text(), key.name.text());
         }
         if (rows) versions.set(workshop_->catalog().table(*object), rows);
     }
     const auto compiled = compile_view(*workshop_, caller, versions, view->name, definition_of(*snapshot, view->name),
                                        same_table_as(view->name, snapshot->definition()));
-    if (compiled->obstacle()) fail(duckdb::ExceptionType::INVALID_INPUT, "cannot check {}: {}", view->name.text(), compiled->obstacle()->sentence);
+    if (compiled->obstacle())
+        fail(duckdb::ExceptionType::INVALID_INPUT, "cannot check {}: {}", view->name.text(),
+             compiled->obstacle()->sentence);
 
     const auto sources = sources_now(*compiled, versions);
     Job job(*workshop_, caller, *compiled, sources, snapshot, {position.now_micros, position.now_micros});
@@ -128,7 +138,8 @@ CheckResult Refresher::check(const Caller& caller, const CatalogObjectPtr& view)
     const auto result = compare_rows(job, make_node(Work{SIZE_MAX}, {}, plan.plan->fields), plan.view.relation, fresh);
     if (result.missing_rows + result.extra_rows == 0) return result;
     // A plain run may settle ties in another way, and its sums of floats are not exact.
-    const auto settled = compare_rows(job, plan_without_states(Functions(job.place().context), plan), plan.view.relation, fresh);
+    const auto settled =
+        compare_rows(job, plan_without_states(Functions(job.place().context), plan), plan.view.relation, fresh);
     return settled.missing_rows + settled.extra_rows == 0 ? settled : result;
 }
 
@@ -145,7 +156,8 @@ std::string Refresher::explain_refresh(const Caller& caller, const CatalogObject
     Refresh refresh(*workshop_, caller, versions, view, extent);
     refresh.decide();
     const Job job(*workshop_, caller, refresh.compiled(), refresh.sources(), refresh.view(), {});
-    return explain_view(refresh.compiled(), job.place()) + explain_choice(refresh) + explain_change_plan(refresh, job.place(), nullptr);
+    return explain_view(refresh.compiled(), job.place()) + explain_choice(refresh) +
+           explain_change_plan(refresh, job.place(), nullptr);
 }
 
 std::string Refresher::analyze_refresh(const Caller& caller, const CatalogObjectPtr& view, Extent extent) {

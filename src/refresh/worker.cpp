@@ -8,7 +8,8 @@
 
 namespace upwell {
 
-Worker::Worker(duckdb::DuckDB& database, std::string settings_script) : connection_(database), settings_(std::move(settings_script)) {
+Worker::Worker(duckdb::DuckDB& database, std::string settings_script)
+    : connection_(database), settings_(std::move(settings_script)) {
     // Past its threshold, DuckDB binds a PIVOT to an operator of its own instead of to plain aggregates.
     for (auto& statement : connection_.ExtractStatements(settings_ + "SET SESSION pivot_filter_threshold = 1000000")) {
         const auto result = connection_.Query(std::move(statement));

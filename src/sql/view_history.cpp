@@ -33,9 +33,10 @@ std::vector<Value> history_row(const ObjectName& view, const RefreshRecord& reco
         versions.push_back(Value::BIGINT(version));
     }
     auto row = outcome_row(view, record);
-    row.insert(row.end(), {Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(record.started_ms * 1000)), Value(record.error ? "FAILED" : "SUCCEEDED"),
-                           text_or_null(record.error.value_or("")), Value::BIGINT(record.version),
-                           Value::MAP(LogicalType::VARCHAR, LogicalType::BIGINT, names, versions)});
+    row.insert(row.end(),
+               {Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(record.started_ms * 1000)),
+                Value(record.error ? "FAILED" : "SUCCEEDED"), text_or_null(record.error.value_or("")),
+                Value::BIGINT(record.version), Value::MAP(LogicalType::VARCHAR, LogicalType::BIGINT, names, versions)});
     return row;
 }
 
@@ -51,12 +52,14 @@ struct Records : duckdb::GlobalTableFunctionState {
 };
 
 CatalogObjectPtr find_view(duckdb::ClientContext& context, const CatalogState& catalog, const Value& argument) {
-    if (argument.IsNull()) fail(duckdb::ExceptionType::BINDER, "refresh_history() takes the name of a materialized view, not NULL");
+    if (argument.IsNull())
+        fail(duckdb::ExceptionType::BINDER, "refresh_history() takes the name of a materialized view, not NULL");
     const auto name = duckdb::QualifiedName::Parse(argument.ToString());
     const duckdb::EntryLookupInfo lookup(duckdb::CatalogType::TABLE_ENTRY, name.name);
     const auto& entry = duckdb::Catalog::GetEntry(context, name.catalog, name.schema, lookup);
     auto object = catalog.find_relation({canonical_schema(entry.ParentSchema().name), entry.name});
-    if (!object || object->kind != ObjectKind::MaterializedView) fail(duckdb::ExceptionType::CATALOG, "{} is not a materialized view", argument.ToString());
+    if (!object || object->kind != ObjectKind::MaterializedView)
+        fail(duckdb::ExceptionType::CATALOG, "{} is not a materialized view", argument.ToString());
     return object;
 }
 
@@ -73,10 +76,12 @@ duckdb::unique_ptr<duckdb::FunctionData> bind(duckdb::ClientContext& context, du
     return views;
 }
 
-duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start(duckdb::ClientContext& context, duckdb::TableFunctionInitInput& input) {
+duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start(duckdb::ClientContext& context,
+                                                           duckdb::TableFunctionInitInput& input) {
     auto state = duckdb::make_uniq<Records>();
     for (const auto& view : input.bind_data->Cast<Views>().objects) {
-        for (auto& record : read_history(*LakeDatabase::of(*context.db).names().table(*view))) state->records.emplace_back(view->name, std::move(record));
+        for (auto& record : read_history(*LakeDatabase::of(*context.db).names().table(*view)))
+            state->records.emplace_back(view->name, std::move(record));
     }
     std::ranges::stable_sort(state->records, {}, [](const auto& entry) { return entry.second.started_ms; });
     return state;
@@ -94,8 +99,9 @@ void produce(duckdb::ClientContext& /*context*/, duckdb::TableFunctionInput& inp
 }  // namespace
 
 Schema outcome_columns() {
-    return {{"name", LogicalType::VARCHAR},         {"refresh_mode", LogicalType::VARCHAR}, {"reason_code", LogicalType::VARCHAR},
-            {"reason", LogicalType::VARCHAR},       {"rows_inserted", LogicalType::BIGINT}, {"rows_deleted", LogicalType::BIGINT},
+    return {{"name", LogicalType::VARCHAR},         {"refresh_mode", LogicalType::VARCHAR},
+            {"reason_code", LogicalType::VARCHAR},  {"reason", LogicalType::VARCHAR},
+            {"rows_inserted", LogicalType::BIGINT}, {"rows_deleted", LogicalType::BIGINT},
             {"rows_read", LogicalType::BIGINT},     {"duration_ms", LogicalType::DOUBLE}};
 }
 

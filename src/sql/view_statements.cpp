@@ -12,7 +12,8 @@ using duckdb::LogicalType;
 using duckdb::Value;
 
 Caller caller_of(Statement& statement) {
-    if (!statement.parameters.empty()) fail(duckdb::ExceptionType::INVALID_INPUT, "a statement about a materialized view takes no parameters");
+    if (!statement.parameters.empty())
+        fail(duckdb::ExceptionType::INVALID_INPUT, "a statement about a materialized view takes no parameters");
     return {statement.context(), statement.activity};
 }
 
@@ -38,7 +39,8 @@ std::pair<NewView, IfExists> read_create(Statement& statement) {
     cursor.expect("CREATE");
     auto if_exists = cursor.accept("OR REPLACE") ? IfExists::Replace : IfExists::Fail;
     cursor.expect("MATERIALIZED VIEW");
-    if (const auto at = cursor.offset(); cursor.accept("IF NOT EXISTS") && std::exchange(if_exists, IfExists::Keep) == IfExists::Replace) {
+    if (const auto at = cursor.offset();
+        cursor.accept("IF NOT EXISTS") && std::exchange(if_exists, IfExists::Keep) == IfExists::Replace) {
         cursor.fail_at(at, duckdb::ExceptionType::PARSER, "OR REPLACE and IF NOT EXISTS cannot go together");
     }
     NewView view{new_name(statement, cursor.qualified_name())};
@@ -53,7 +55,8 @@ std::pair<NewView, IfExists> read_create(Statement& statement) {
         }
     }
     view.definition.query = cursor.rest("a query");
-    view.definition.settings = QuerySettings::of(statement.context(), view.definition.query, *statement.engine.catalog().latest());
+    view.definition.settings =
+        QuerySettings::of(statement.context(), view.definition.query, *statement.engine.catalog().latest());
     return {std::move(view), if_exists};
 }
 
@@ -62,8 +65,9 @@ CatalogObjectPtr read_view(Statement& statement) {
     const auto name = statement.cursor.qualified_name();
     auto object = existing_relation(statement, name);
     if (object->kind == ObjectKind::MaterializedView) return object;
-    statement.cursor.fail_at(name.offset, duckdb::ExceptionType::CATALOG,
-                             fmt::format("{} is a {}, not a materialized view", object->name.text(), kind_name(object->kind)));
+    statement.cursor.fail_at(
+        name.offset, duckdb::ExceptionType::CATALOG,
+        fmt::format("{} is a {}, not a materialized view", object->name.text(), kind_name(object->kind)));
 }
 
 std::pair<CatalogObjectPtr, Extent> read_refresh(Statement& statement) {
@@ -95,7 +99,8 @@ Result refresh_view(Statement& statement) {
     const auto [view, extent] = read_refresh(statement);
     require_no_transaction(statement.context(), "REFRESH");
     std::vector<std::vector<Value>> rows;
-    for (const auto& [name, record] : statement.engine.refresher().refresh(caller_of(statement), view, extent)) rows.push_back(outcome_row(name, record));
+    for (const auto& [name, record] : statement.engine.refresher().refresh(caller_of(statement), view, extent))
+        rows.push_back(outcome_row(name, record));
     return rows_result(statement, outcome_columns(), rows);
 }
 
@@ -105,13 +110,20 @@ Result check_view(Statement& statement) {
     statement.cursor.expect_end();
     const auto [rows, missing, extra] = statement.engine.refresher().check(caller_of(statement), view);
     const LogicalType count = LogicalType::BIGINT;
-    return rows_result(statement, {{"name", LogicalType::VARCHAR}, {"matches", LogicalType::BOOLEAN}, {"rows", count}, {"missing_rows", count}, {"extra_rows", count}},
-                       {{view->name.text(), Value::BOOLEAN(missing + extra == 0), Value::UBIGINT(rows), Value::UBIGINT(missing), Value::UBIGINT(extra)}});
+    return rows_result(statement,
+                       {{"name", LogicalType::VARCHAR},
+                        {"matches", LogicalType::BOOLEAN},
+                        {"rows", count},
+                        {"missing_rows", count},
+                        {"extra_rows", count}},
+                       {{view->name.text(), Value::BOOLEAN(missing + extra == 0), Value::UBIGINT(rows),
+                         Value::UBIGINT(missing), Value::UBIGINT(extra)}});
 }
 
 Result explain_create_view(Statement& statement) {
     statement.cursor.expect("EXPLAIN");
-    return text_result(statement, statement.engine.refresher().explain_create(caller_of(statement), read_create(statement).first));
+    return text_result(statement,
+                       statement.engine.refresher().explain_create(caller_of(statement), read_create(statement).first));
 }
 
 Result explain_refresh(Statement& statement) {

@@ -46,7 +46,8 @@ LogicalPlan over(LogicalPlan parent, Plans... children) {
 
 class Lowering {
 public:
-    explicit Lowering(Execution& execution) : execution_(execution), context_(execution.place().context), functions_(context_) {}
+    explicit Lowering(Execution& execution)
+        : execution_(execution), context_(execution.place().context), functions_(context_) {}
 
     Optimize optimize() const { return optimize_; }
 
@@ -60,17 +61,21 @@ private:
         if (!execution_.is_computed_apart(*child)) return lower(*child);
         const auto table = tables_++;
         const auto& rows = held_.emplace_back(execution_.materialize(child));
-        return {make_uniq<duckdb::LogicalColumnDataGet>(table, child->types(), *rows), references(table, child->types())};
+        return {make_uniq<duckdb::LogicalColumnDataGet>(table, child->types(), *rows),
+                references(table, child->types())};
     }
 
-    Expr bind(const Expr& expr, const Exprs& columns) const { return substitute(with_sound_try(execution_.with_values(expr)), columns); }
+    Expr bind(const Expr& expr, const Exprs& columns) const {
+        return substitute(with_sound_try(execution_.with_values(expr)), columns);
+    }
     Exprs bind(const Exprs& exprs, const Exprs& columns) const {
         return mapped(exprs, [&](const Expr& expr) { return bind(expr, columns); });
     }
 
     Lowered projected(LogicalPlan plan, const Exprs& values) {
         const auto table = tables_++;
-        return {over(make_uniq<duckdb::LogicalProjection>(table, copies(values)), std::move(plan)), references(table, types_of(values))};
+        return {over(make_uniq<duckdb::LogicalProjection>(table, copies(values)), std::move(plan)),
+                references(table, types_of(values))};
     }
 
     // For operators that take their input's columns by position.
@@ -126,9 +131,11 @@ private:
             keep_sign_of_zero(added.right);
         }
         join->mark_index = tables_++;
-        const auto found = type == JoinType::MARK ? coalesce(references(join->mark_index, {LogicalType::BOOLEAN})[0], boolean(false))
-                                                  : boolean(type == JoinType::SEMI);
-        return {over(std::move(join), std::move(left.plan), std::move(right.plan)), type == JoinType::INNER ? columns : concat(left.columns, {found})};
+        const auto found = type == JoinType::MARK
+                               ? coalesce(references(join->mark_index, {LogicalType::BOOLEAN})[0], boolean(false))
+                               : boolean(type == JoinType::SEMI);
+        return {over(std::move(join), std::move(left.plan), std::move(right.plan)),
+                type == JoinType::INNER ? columns : concat(left.columns, {found})};
     }
 
     Lowered lower(const Node& node, const Scan& op) {
@@ -144,17 +151,21 @@ private:
 
     Lowered lower(const Node& node, const NoRows& /*op*/) {
         const auto table = tables_++;
-        return {make_uniq<duckdb::LogicalEmptyResult>(node.types(), duckdb::LogicalOperator::GenerateColumnBindings(table, node.width())),
+        return {make_uniq<duckdb::LogicalEmptyResult>(
+                    node.types(), duckdb::LogicalOperator::GenerateColumnBindings(table, node.width())),
                 references(table, node.types())};
     }
 
-    Lowered lower(const Node& /*node*/, const OneRow& /*op*/) { return projected(make_uniq<duckdb::LogicalDummyScan>(tables_++), {boolean(true)}); }
+    Lowered lower(const Node& /*node*/, const OneRow& /*op*/) {
+        return projected(make_uniq<duckdb::LogicalDummyScan>(tables_++), {boolean(true)});
+    }
 
     Lowered lower(const Node& node, const Work& op) {
         const auto table = tables_++;
         auto& loop = loops_.at(op.id);
         loop.is_recurring |= op.is_recurring;
-        return {make_uniq<duckdb::LogicalCTERef>(table, loop.table, node.types(), duckdb::vector<std::string>(node.width(), "column"), op.is_recurring),
+        return {make_uniq<duckdb::LogicalCTERef>(table, loop.table, node.types(),
+                                                 duckdb::vector<std::string>(node.width(), "column"), op.is_recurring),
                 references(table, node.types())};
     }
 
@@ -177,7 +188,8 @@ private:
         auto rows = input(node, 0);
         const auto values = bind(op.values, rows.columns);
         // A projection between two joins would keep DuckDB from reordering them.
-        if (std::ranges::all_of(op.values, [](const Expr& value) { return as_column(value).has_value(); })) return {std::move(rows.plan), values};
+        if (std::ranges::all_of(op.values, [](const Expr& value) { return as_column(value).has_value(); }))
+            return {std::move(rows.plan), values};
         return projected(std::move(rows.plan), values);
     }
 
@@ -185,7 +197,8 @@ private:
         duckdb::vector<LogicalPlan> inputs;
         for (size_t i = 0; i < node.inputs.size(); i++) inputs.push_back(exactly(input(node, i)));
         const auto table = tables_++;
-        return {make_uniq<duckdb::LogicalSetOperation>(table, node.width(), std::move(inputs), LogicalOperatorType::LOGICAL_UNION, true),
+        return {make_uniq<duckdb::LogicalSetOperation>(table, node.width(), std::move(inputs),
+                                                       LogicalOperatorType::LOGICAL_UNION, true),
                 references(table, node.types())};
     }
 
@@ -214,7 +227,8 @@ private:
         auto rows = input(node, 0);
         for (size_t i = 1; i < node.inputs.size(); i++) {
             auto next = input(node, i);
-            rows = {make_uniq<duckdb::LogicalCrossProduct>(std::move(rows.plan), std::move(next.plan)), concat(rows.columns, next.columns)};
+            rows = {make_uniq<duckdb::LogicalCrossProduct>(std::move(rows.plan), std::move(next.plan)),
+                    concat(rows.columns, next.columns)};
         }
         return rows;
     }
@@ -238,12 +252,15 @@ private:
         if (op.keeps == OuterJoin::Keeps::Both) left = projected(std::move(left.plan), left.columns);
         const auto columns = concat(left.columns, right.columns);
         const auto type = op.keeps == OuterJoin::Keeps::Left ? JoinType::LEFT : JoinType::OUTER;
-        return {duckdb::LogicalComparisonJoin::CreateJoin(context_, type, duckdb::JoinRefType::REGULAR, std::move(left.plan), std::move(right.plan),
+        return {duckdb::LogicalComparisonJoin::CreateJoin(context_, type, duckdb::JoinRefType::REGULAR,
+                                                          std::move(left.plan), std::move(right.plan),
                                                           bind(all_of(op.conditions), columns)->Copy()),
                 columns};
     }
 
-    Lowered lower(const Node& node, const Exists& op) { return compared(node, JoinType::MARK, LogicalOperatorType::LOGICAL_COMPARISON_JOIN, op.keys); }
+    Lowered lower(const Node& node, const Exists& op) {
+        return compared(node, JoinType::MARK, LogicalOperatorType::LOGICAL_COMPARISON_JOIN, op.keys);
+    }
 
     Lowered lower(const Node& node, const AsOf& op) {
         return compared(node, JoinType::INNER, LogicalOperatorType::LOGICAL_ASOF_JOIN, concat(op.keys, {op.starts}));
@@ -257,7 +274,8 @@ private:
         plan->groups = copies(bind(op.groups, rows.columns));
         const auto all = every_position(op.groups.size());
         if (!all.empty()) plan->grouping_sets.emplace_back(all.begin(), all.end());
-        return {over(std::move(plan), std::move(rows.plan)), concat(references(groups, types_of(op.groups)), references(results, types_of(op.aggregates)))};
+        return {over(std::move(plan), std::move(rows.plan)),
+                concat(references(groups, types_of(op.groups)), references(results, types_of(op.aggregates)))};
     }
 
     Lowered lower(const Node& node, const Window& op) { return windowed(input(node, 0), op.functions); }
@@ -271,13 +289,19 @@ private:
                 key.expression = bind(share(std::move(key.expression)), rows.columns)->Copy();
                 keep_sign_of_zero(key.expression);
             }
-            if (!order.empty()) rows.plan = over(make_uniq<duckdb::LogicalOrder>(std::move(order)), std::move(rows.plan));
-            return {over(make_uniq<duckdb::LogicalLimit>(duckdb::BoundLimitNode::ConstantValue(limit), duckdb::BoundLimitNode()), std::move(rows.plan)),
+            if (!order.empty())
+                rows.plan = over(make_uniq<duckdb::LogicalOrder>(std::move(order)), std::move(rows.plan));
+            return {over(make_uniq<duckdb::LogicalLimit>(duckdb::BoundLimitNode::ConstantValue(limit),
+                                                         duckdb::BoundLimitNode()),
+                         std::move(rows.plan)),
                     rows.columns};
         }
-        const auto function = op.ties == Top::Ties::Cut ? duckdb::ExpressionType::WINDOW_ROW_NUMBER : duckdb::ExpressionType::WINDOW_RANK;
+        const auto function =
+            op.ties == Top::Ties::Cut ? duckdb::ExpressionType::WINDOW_ROW_NUMBER : duckdb::ExpressionType::WINDOW_RANK;
         auto ranked = windowed({std::move(rows.plan), rows.columns}, {ranking(function, op.partition, op.order)});
-        return {filtered(std::move(ranked.plan), {compare(ranked.columns.back(), Comparison::COMPARE_LESSTHANOREQUALTO, bigint(limit))}), rows.columns};
+        return {filtered(std::move(ranked.plan),
+                         {compare(ranked.columns.back(), Comparison::COMPARE_LESSTHANOREQUALTO, bigint(limit))}),
+                rows.columns};
     }
 
     Lowered lower(const Node& node, const Recursive& op) {
@@ -287,8 +311,9 @@ private:
         auto step = input(node, 1);
         step.columns.resize(node.width());
         const auto columns = references(table, node.types());
-        auto plan = make_uniq<duckdb::LogicalRecursiveCTE>("recursion", table, node.width(), op.keeps_duplicates, copies(bind(op.keys, columns)),
-                                                           std::move(base), exactly(std::move(step)));
+        auto plan = make_uniq<duckdb::LogicalRecursiveCTE>("recursion", table, node.width(), op.keeps_duplicates,
+                                                           copies(bind(op.keys, columns)), std::move(base),
+                                                           exactly(std::move(step)));
         plan->ref_recurring = loops_.at(op.id).is_recurring;
         return {std::move(plan), columns};
     }
@@ -316,7 +341,8 @@ private:
 
 void run_in_duckdb(Execution& execution, const NodePtr& node, const Outlet& outlet) {
     auto& context = execution.place().context;
-    if (const auto* op = node->as<Constant>()) return void(run_whole_query(context, op->plan->Copy(context), node->types(), outlet));
+    if (const auto* op = node->as<Constant>())
+        return void(run_whole_query(context, op->plan->Copy(context), node->types(), outlet));
     Lowering lowering(execution);
     auto rows = lowering.lower(*node);
     execution.place().activity.throw_if_cancelled();

@@ -28,14 +28,16 @@ public:
         return duckdb::make_uniq<Local>(context.client, values_);
     }
 
-    duckdb::SinkResultType Sink(duckdb::ExecutionContext& /*context*/, duckdb::DataChunk& chunk, duckdb::OperatorSinkInput& input) const override {
+    duckdb::SinkResultType Sink(duckdb::ExecutionContext& /*context*/, duckdb::DataChunk& chunk,
+                                duckdb::OperatorSinkInput& input) const override {
         auto& local = input.local_state.Cast<Local>();
         if (!local.consumer) local.consumer = outlet_();
         local.consumer->push(local.evaluate(chunk));
         return duckdb::SinkResultType::NEED_MORE_INPUT;
     }
 
-    duckdb::SinkCombineResultType Combine(duckdb::ExecutionContext& /*context*/, duckdb::OperatorSinkCombineInput& input) const override {
+    duckdb::SinkCombineResultType Combine(duckdb::ExecutionContext& /*context*/,
+                                          duckdb::OperatorSinkCombineInput& input) const override {
         if (const auto consumer = std::move(input.local_state.Cast<Local>().consumer)) consumer->finish();
         return duckdb::SinkCombineResultType::FINISHED;
     }
@@ -58,11 +60,13 @@ private:
 
 class LogicalOutlet : public duckdb::LogicalExtensionOperator {
 public:
-    LogicalOutlet(duckdb::vector<OwnedExpr> values, Outlet outlet) : LogicalExtensionOperator(std::move(values)), outlet_(std::move(outlet)) {
+    LogicalOutlet(duckdb::vector<OwnedExpr> values, Outlet outlet)
+        : LogicalExtensionOperator(std::move(values)), outlet_(std::move(outlet)) {
         types = {LogicalType::BOOLEAN};
     }
 
-    duckdb::PhysicalOperator& CreatePlan(duckdb::ClientContext& /*context*/, duckdb::PhysicalPlanGenerator& planner) override {
+    duckdb::PhysicalOperator& CreatePlan(duckdb::ClientContext& /*context*/,
+                                         duckdb::PhysicalPlanGenerator& planner) override {
         auto& input = planner.CreatePlan(*children[0]);
         auto& sink = planner.Make<PhysicalOutlet>(shared(expressions), outlet_);
         sink.children.push_back(input);
@@ -79,7 +83,8 @@ private:
 };
 
 uint64_t rows_scanned(const duckdb::LogicalOperator& op) {
-    const auto files = op.type == duckdb::LogicalOperatorType::LOGICAL_GET ? scanned_rows(op.Cast<duckdb::LogicalGet>()) : nullptr;
+    const auto files =
+        op.type == duckdb::LogicalOperatorType::LOGICAL_GET ? scanned_rows(op.Cast<duckdb::LogicalGet>()) : nullptr;
     auto rows = files ? files->live_rows() : 0;
     for (const auto& child : op.children) rows += rows_scanned(*child);
     return rows;
@@ -87,7 +92,8 @@ uint64_t rows_scanned(const duckdb::LogicalOperator& op) {
 
 }  // namespace
 
-void run_query(duckdb::ClientContext& context, LogicalPlan plan, duckdb::vector<OwnedExpr> values, Optimize optimize, const Outlet& outlet) {
+void run_query(duckdb::ClientContext& context, LogicalPlan plan, duckdb::vector<OwnedExpr> values, Optimize optimize,
+               const Outlet& outlet) {
     auto root = duckdb::make_uniq<LogicalOutlet>(std::move(values), outlet);
     root->children.push_back(std::move(plan));
     duckdb::ClientConfig::GetConfig(context).enable_optimizer = optimize == Optimize::Yes;
@@ -95,7 +101,8 @@ void run_query(duckdb::ClientContext& context, LogicalPlan plan, duckdb::vector<
     if (result->HasError()) result->ThrowError();
 }
 
-uint64_t run_whole_query(duckdb::ClientContext& context, LogicalPlan plan, const duckdb::vector<LogicalType>& types, const Outlet& outlet) {
+uint64_t run_whole_query(duckdb::ClientContext& context, LogicalPlan plan, const duckdb::vector<LogicalType>& types,
+                         const Outlet& outlet) {
     plan->ResolveOperatorTypes();
     const auto bindings = plan->GetColumnBindings();
     duckdb::vector<OwnedExpr> values;
