@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
+from pathlib import Path
 
 import pyarrow
 import pytest
@@ -55,6 +56,20 @@ def test_a_view_replaced_by_another_connection(lake, tmp_path):
     with connect(tmp_path / "lake") as other:
         other.execute("CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT max(n) AS n FROM t; INSERT INTO t VALUES (5)")
     assert lake.execute("REFRESH MATERIALIZED VIEW v; FROM v").fetchall() == [(5,)]
+
+
+def test_check_finds_rows_that_were_altered_on_disk(tmp_path):
+    with connect(tmp_path / "lake") as lake:
+        lake.execute("""
+            CREATE TABLE t AS FROM (VALUES (1), (2), (3)) v(n);
+            CREATE MATERIALIZED VIEW v AS FROM t;
+            CREATE MATERIALIZED VIEW other AS SELECT if(n = 2, 1, n) AS n FROM t""")
+        [own], [other] = (
+            Path(records(lake, f"DESCRIBE DETAIL {name}")[0]["location"]).glob("*.parquet") for name in ("v", "other")
+        )
+    own.write_bytes(other.read_bytes())
+    with connect(tmp_path / "lake") as lake:
+        assert lake.execute("CHECK MATERIALIZED VIEW v").fetchall() == [("v", False, 3, 1, 1)]
 
 
 # Repeats a statement once it is told to start, and prints the rows that it returns.
