@@ -47,7 +47,8 @@ size_t HashCursor::next(duckdb::idx_t key, std::span<RowRef> rows) {
 
 void OrderedCursor::start(duckdb::DataChunk& keys) { prefixes_ = key_prefixes(keys); }
 
-void OrderedCursor::seek(duckdb::idx_t key, Bound lower, Bound upper) {
+void OrderedCursor::seek(duckdb::idx_t key, Bound lower, Bound upper, std::string_view least_reach) {
+    least_reach_ = least_reach.empty() ? std::nullopt : std::optional(head_of(least_reach));
     const auto low = prefixes_[key] + std::string(lower.bytes);
     const auto high = prefixes_[key] + std::string(upper.bytes);
     runs_.clear();
@@ -73,7 +74,9 @@ void OrderedCursor::seek(duckdb::idx_t key, Bound lower, Bound upper) {
 }
 
 bool OrderedCursor::advance(Run& run) const {
-    while (run.first < run.end) {
+    while (true) {
+        if (least_reach_) run.first = run.part->segment->first_reaching(run.first, run.end, *least_reach_);
+        if (run.first >= run.end) return false;
         const auto at = direction_ == duckdb::OrderType::ASCENDING ? run.first++ : --run.end;
         if (const auto row = run.part->locate(run.part->segment->entry_at(at))) {
             run.row = *row;
@@ -81,7 +84,6 @@ bool OrderedCursor::advance(Run& run) const {
             return true;
         }
     }
-    return false;
 }
 
 size_t OrderedCursor::next(std::span<RowRef> rows) {

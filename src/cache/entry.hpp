@@ -87,6 +87,7 @@ class LayoutReader {
 public:
     explicit LayoutReader(const Entry& entry) : rest_(entry.layout()) {}
     uint64_t next();
+    bool at_end() const { return rest_.empty(); }
 
 private:
     std::span<const uint64_t> rest_;

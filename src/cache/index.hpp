@@ -12,6 +12,9 @@ namespace upwell {
 
 class Segment;
 
+// The first sixteen bytes of a sort key, as numbers that compare as they do.
+using Head = std::array<uint64_t, 2>;
+
 struct IndexDefinition {
     using Expression = std::shared_ptr<const duckdb::Expression>;
 
@@ -21,6 +24,8 @@ struct IndexDefinition {
     std::vector<Expression> keys;
     // A BLOB. With it the index is ordered, by the keys and then by this. Without, it is hashed.
     Expression order;
+    // A BLOB, or null. An ordered index keeps the greatest for each stretch of rows.
+    Expression reach;
     // If set, only rows that pass it are indexed.
     Expression only;
 };
@@ -80,7 +85,8 @@ public:
     OrderedCursor(IndexPtr index, duckdb::OrderType direction) : index_(std::move(index)), direction_(direction) {}
 
     void start(duckdb::DataChunk& keys);
-    void seek(duckdb::idx_t key, Bound lower, Bound upper);
+    // Going forwards, it passes over most rows whose reach is below the least, unless that is empty.
+    void seek(duckdb::idx_t key, Bound lower, Bound upper, std::string_view least_reach);
     // Fewer rows than there is room for means that there are no more.
     size_t next(std::span<RowRef> rows);
 
@@ -100,6 +106,7 @@ private:
     duckdb::OrderType direction_;
     std::vector<std::string> prefixes_;
     std::vector<Run> runs_;
+    std::optional<Head> least_reach_;
 };
 
 }  // namespace upwell

@@ -13,29 +13,52 @@ using duckdb::DataChunk;
 using duckdb::idx_t;
 
 constexpr uint64_t kRowsPerBucket = 4;
+constexpr unsigned kReachLevelBits = 4;
 
 // The indexed rows of one stretch of a file.
 struct Batch {
     std::span<const RowRef> rows;
     DataChunk& keys;
-    // Null in a hashed index.
-    duckdb::Vector* order;
+    // The order and the reach, as far as the index has them. Flat.
+    DataChunk& sort_keys;
+
+    std::string_view sort_key(size_t which, size_t row) const {
+        const auto& bytes = duckdb::FlatVector::GetData<duckdb::string_t>(sort_keys.data[which])[row];
+        return {bytes.GetData(), bytes.GetSize()};
+    }
+};
+
+// Evaluates any number of expressions, none included.
+class Columns {
+public:
+    Columns(duckdb::ClientContext& context, std::vector<IndexDefinition::Expression> exprs) : executor_(context) {
+        std::erase(exprs, nullptr);
+        duckdb::vector<duckdb::LogicalType> types;
+        for (const auto& expr : exprs) {
+            executor_.AddExpression(*expr);
+            types.push_back(expr->return_type);
+        }
+        if (!types.empty()) result_.Initialize(context, types);
+    }
+
+    DataChunk& of(DataChunk& input) {
+        result_.Reset();
+        if (result_.ColumnCount() > 0) executor_.Execute(input, result_);
+        result_.SetCardinality(input);
+        return result_;
+    }
+
+private:
+    duckdb::ExpressionExecutor executor_;
+    DataChunk result_;
 };
 
 void each_batch(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files, uint32_t file,
                 const IndexDefinition& definition, const std::function<void(const Batch&)>& consume) {
-    duckdb::ExpressionExecutor executor(context);
-    duckdb::vector<duckdb::LogicalType> types;
-    for (const auto& key : definition.keys) {
-        executor.AddExpression(*key);
-        types.push_back(key->return_type);
-    }
-    DataChunk keys;
-    if (!types.empty()) keys.Initialize(context, types);
+    Columns keys(context, definition.keys);
+    Columns sort_keys(context, {definition.order, definition.reach});
     std::optional<duckdb::ExpressionExecutor> only;
-    std::optional<duckdb::ExpressionExecutor> order;
     if (definition.only) only.emplace(context, *definition.only);
-    if (definition.order) order.emplace(context, *definition.order);
 
     RowReader reader(context, cache, files, definition.columns);
     duckdb::SelectionVector passing(STANDARD_VECTOR_SIZE);
@@ -52,17 +75,9 @@ void each_batch(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& 
             chunk.Slice(passing, passed);
         }
         if (rows.empty()) continue;
-        keys.Reset();
-        if (!types.empty()) executor.Execute(chunk, keys);
-        keys.SetCardinality(rows.size());
-        if (!order) {
-            consume({rows, keys, nullptr});
-            continue;
-        }
-        duckdb::Vector bytes(duckdb::LogicalType::BLOB);
-        order->ExecuteExpression(chunk, bytes);
-        bytes.Flatten(rows.size());
-        consume({rows, keys, &bytes});
+        auto& bytes = sort_keys.of(chunk);
+        bytes.Flatten();
+        consume({rows, keys.of(chunk), bytes});
     }
 }
 
@@ -111,29 +126,39 @@ void add_hashed(duckdb::ClientContext& context, const std::vector<uint32_t>& sta
     }
 }
 
+void add_reaches(std::vector<Head> level, EntryContent& content) {
+    while (!level.empty()) {
+        content.layout.push_back(content.add(level.data(), level.size() * sizeof(Head)));
+        std::vector<Head> above(level.size() == 1 ? 0 : ((level.size() - 1) >> kReachLevelBits) + 1);
+        for (size_t i = 0; i < level.size() && !above.empty(); i++)
+            above[i >> kReachLevelBits] = std::max(above[i >> kReachLevelBits], level[i]);
+        level = std::move(above);
+    }
+}
+
 void add_ordered(const std::vector<uint32_t>& starts, const ScanFile& scan, EntryContent& content) {
     struct Item {
-        // The first bytes, as numbers that compare as they do.
-        std::array<uint64_t, 2> head{};
+        Head head{};
         uint64_t offset = 0;
         uint32_t size = 0;
         uint32_t row = 0;
     };
     std::vector<Item> items;
     std::string bytes;
+    // By row.
+    std::vector<Head> reaches;
     for (uint32_t file = 0; file + 1 < starts.size(); file++) {
         scan(file, [&](const Batch& batch) {
             const auto prefixes = key_prefixes(batch.keys);
+            if (batch.sort_keys.ColumnCount() > 1) reaches.resize(starts.back());
             for (size_t i = 0; i < batch.rows.size(); i++) {
-                if (duckdb::FlatVector::IsNull(*batch.order, i)) continue;
-                const auto order = duckdb::FlatVector::GetData<duckdb::string_t>(*batch.order)[i];
-                Item item{.offset = bytes.size(), .row = starts[file] + batch.rows[i].row};
-                bytes.append(prefixes[i]).append(order.GetData(), order.GetSize());
-                item.size = bytes.size() - item.offset;
-                std::memcpy(item.head.data(), bytes.data() + item.offset,
-                            std::min<size_t>(item.size, sizeof item.head));
-                for (auto& word : item.head) word = __builtin_bswap64(word);
-                items.push_back(item);
+                if (duckdb::FlatVector::IsNull(batch.sort_keys.data[0], i)) continue;
+                const auto offset = bytes.size();
+                const auto key =
+                    std::string_view(bytes.append(prefixes[i]).append(batch.sort_key(0, i))).substr(offset);
+                items.push_back(
+                    {head_of(key), offset, static_cast<uint32_t>(key.size()), starts[file] + batch.rows[i].row});
+                if (!reaches.empty()) reaches[items.back().row] = head_of(batch.sort_key(1, i));
             }
         });
     }
@@ -152,6 +177,9 @@ void add_ordered(const std::vector<uint32_t>& starts, const ScanFile& scan, Entr
         std::memcpy(content.at<char>(bytes_offset + end), bytes.data() + items[i].offset, items[i].size);
         content.at<uint64_t>(ends_offset)[i + 1] = end += items[i].size;
     }
+    std::vector<Head> in_order;
+    for (size_t i = 0; i < items.size() && !reaches.empty(); i++) in_order.push_back(reaches[items[i].row]);
+    add_reaches(std::move(in_order), content);
 }
 
 }  // namespace
@@ -163,6 +191,28 @@ Segment::Segment(EntryPtr entry) : entry_(std::move(entry)) {
         starts_.push_back(layout.next());
     }
     for (auto* field : {&entries_, &buckets_, &entries_offset_, &ends_offset_, &bytes_offset_}) *field = layout.next();
+    while (!layout.at_end()) reach_offsets_.push_back(layout.next());
+}
+
+uint64_t Segment::first_reaching(uint64_t at, uint64_t end, const Head& least) const {
+    const auto falls_short = [&](size_t level) {
+        const auto bits = level * kReachLevelBits;
+        return level < reach_offsets_.size() && at >> bits << bits == at &&
+               *entry_->read<Head>(reach_offsets_[level] + (at >> bits) * sizeof(Head), 1) < least;
+    };
+    while (at < end && falls_short(0)) {
+        size_t level = 0;
+        while (falls_short(level + 1)) level++;
+        at += uint64_t{1} << level * kReachLevelBits;
+    }
+    return at;
+}
+
+Head head_of(std::string_view bytes) {
+    Head head{};
+    std::memcpy(head.data(), bytes.data(), std::min(bytes.size(), sizeof head));
+    for (auto& word : head) word = __builtin_bswap64(word);
+    return head;
 }
 
 EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,

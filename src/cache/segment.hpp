@@ -38,6 +38,9 @@ public:
         return {entry_->read<char>(bytes_offset_ + bounds[0], bounds[1] - bounds[0]), bounds[1] - bounds[0]};
     }
 
+    // Of an ordered segment with reaches: the first entry from this one on that may reach that far, or past the end.
+    uint64_t first_reaching(uint64_t at, uint64_t end, const Head& least) const;
+
     uint64_t entries() const { return entries_; }
     uint32_t entry_at(uint64_t at) const { return *entry_->read<uint32_t>(entries_offset_ + at * sizeof(uint32_t), 1); }
 
@@ -50,7 +53,11 @@ private:
     uint64_t entries_offset_ = 0;
     uint64_t ends_offset_ = 0;
     uint64_t bytes_offset_ = 0;
+    // Of each entry's reach, then of the greatest in each sixteen entries, in each sixteen of those, and so on.
+    std::vector<uint64_t> reach_offsets_;
 };
+
+Head head_of(std::string_view bytes);
 
 // Over all the files of the set.
 EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,

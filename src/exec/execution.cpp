@@ -12,6 +12,7 @@ namespace {
 
 // Below this much work, waking another thread costs more than it saves.
 constexpr double kFewestRowsToShare = 4096;
+constexpr uint64_t kMostRowsToIndexOnce = 2048;
 
 bool only_reads_table(const Node& node) {
     return node.is<Filter>() || node.is<Project>() ? only_reads_table(*node.inputs[0]) : node.is<Scan>();
@@ -34,8 +35,15 @@ Execution::Execution(const Workplace& place, const Nodes& roots, std::map<std::s
     for (const auto& root : roots) readers_[root.get()]++;
 }
 
+// Without a cache, an index would be built for one use. A join that scans the files gives the same rows for less.
+bool Execution::scans_instead(const Node& node) const {
+    const auto* probe = node.as<Probe>();
+    if (probe == nullptr || !place_.cache.is_off() || probe->order || probe->limit || probe->keys.empty()) return false;
+    return place_.storage.rows(*node.inputs[1]->as<Scan>()->relation, Moment::Old)->live_rows() > kMostRowsToIndexOnce;
+}
+
 bool Execution::streams(const Node& node) const {
-    if (node.scans && !node.follows_change) return false;
+    if ((node.scans && !node.follows_change) || scans_instead(node)) return false;
     return node.is<Filter>() || node.is<Project>() || node.is<Union>() || node.is<Probe>() || node.is<Changes>() ||
            node.is<OneRow>();
 }

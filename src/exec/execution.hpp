@@ -72,6 +72,7 @@ public:
     bool is_computed_apart(const Node& node) const;
 
 private:
+    bool scans_instead(const Node& node) const;
     bool streams(const Node& node) const;
     bool is_known_empty(const NodePtr& node);
     void produce(const NodePtr& node, const Outlet& outlet);

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/digest.hpp"
+#include "base/error.hpp"
 #include "exec/operators.hpp"
 
 namespace upwell {
@@ -81,7 +82,15 @@ double SampledStatistics::estimate(const Relation& relation, const Expr& value, 
         return measure(values, rows.size(), files->live_rows());
     };
     const auto key = digest(fmt::format("{} {} {}", files->id, size_class(files->live_rows()), signature(*value)));
-    return place_.cache.remember(key, files->live_rows(), sample);
+    return place_.cache.remember(key, files->live_rows(), [&] {
+        try {
+            return sample();
+        } catch (const std::exception& error) {
+            if (!is_fault(error, Fault::CacheDamage)) throw;
+            place_.cache.distrust();
+            return sample();
+        }
+    });
 }
 
 double SampledStatistics::rows_per_key(const Relation& relation, const Exprs& keys) {

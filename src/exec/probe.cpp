@@ -25,7 +25,8 @@ struct ProbePlan {
             return expr ? execution.with_values(expr) : constant(otherwise);
         };
         limits = {or_else(op.limit, Value::BIGINT(op.output == Output::Whether ? 1 : INT64_MAX)),
-                  or_else(op.lower.value, Value::BLOB_RAW("")), or_else(op.upper.value, Value::BLOB_RAW(""))};
+                  or_else(op.lower.value, Value::BLOB_RAW("")), or_else(op.upper.value, Value::BLOB_RAW("")),
+                  or_else(op.least_reach, Value::BLOB_RAW(""))};
         filter = filter_columns.add(op.filter);
         // An ordered index holds whole keys. A hashed one does not, so what it finds is checked.
         for (const auto& key : op.order ? std::vector<Probe::Key>{} : op.keys)
@@ -37,7 +38,7 @@ struct ProbePlan {
     const Probe& op;
     IndexPtr index;
     Exprs keys;
-    // The most matches, and the two bounds.
+    // The most matches, the two bounds and the least reach.
     Exprs limits;
     NarrowedExprs filter_columns;
     Exprs filter;
@@ -125,7 +126,7 @@ private:
             const auto& bytes = FlatVector::GetData<duckdb::string_t>(limits.data[at])[asker];
             return {{bytes.GetData(), bytes.GetSize()}, end.inclusive};
         };
-        ordered_.seek(asker, bound(1, op_.lower), bound(2, op_.upper));
+        ordered_.seek(asker, bound(1, op_.lower), bound(2, op_.upper), bound(3, {}).bytes);
         sought_ = asker;
         RowRef skipped;
         idx_t count = 0;
@@ -267,6 +268,7 @@ IndexDefinition index_of(const Probe& probe, const std::string& settings) {
     };
     for (const auto& key : probe.keys) definition.keys.push_back(add(key.indexed));
     definition.order = add(probe.order);
+    definition.reach = add(probe.reach);
     definition.only = add(probe.only.empty() ? nullptr : all_of(probe.only));
     definition.columns = narrowed.columns();
     return definition;

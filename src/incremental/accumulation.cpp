@@ -125,6 +125,12 @@ NodePtr Preparer::accumulation(const NodePtr& input, const Aggregate& op) {
     const auto results = mapped(op.aggregates, [&](const Expr& each) {
         return shift(accumulators.add(each->Cast<duckdb::BoundAggregateExpression>()), static_cast<int64_t>(count));
     });
+    // An index takes a value that fails for NULL. Counting it makes a new row raise its error.
+    for (const auto& each : std::vector(accumulators.list())) {
+        for (const auto& ordering : each.order) {
+            if (can_fail(*ordering.value)) accumulators.add({Kind::Count, {ordering.value}});
+        }
+    }
     const auto& list = accumulators.list();
     const auto grouped =
         aggregate(input, op.groups, mapped(list, [&](const Accumulator& each) { return each.of_rows(functions_); }));

@@ -64,6 +64,7 @@ Expr Accumulator::of_rows(const Functions& functions) const {
 }
 
 Expr Accumulator::settle(const Functions& functions, const Expr& aggregated) const {
+    if (kind == Kind::Count) return cast(aggregated, type());
     if (kind != Kind::First) return coalesce(cast(aggregated, type()), zero());
     return cast(is_extreme() ? aggregated : functions.decode(aggregated, type()), type());
 }

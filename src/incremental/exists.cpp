@@ -24,7 +24,7 @@ NodePtr ask(Rules& rules, const NodePtr& left, const Node& node, const Exprs& pr
 }  // namespace
 
 NodePtr Preparer::exists(const Node& node) {
-    const auto left = prepare(node.inputs[0]);
+    const auto left = left_input(node, node.as<Exists>()->keys);
     if (const auto right = prepare(node.inputs[1]); is_stored(right)) return make_node(node.op, {left, right});
     const auto keys = keys_of(node);
     const auto counts = prepare(distinct(node.inputs[1], mapped(keys, [](const Compared& key) { return key.right; })));

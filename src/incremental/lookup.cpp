@@ -8,6 +8,8 @@ namespace {
 
 // A guess at the share of rows that a filter above an index lets through.
 constexpr double kFilterShare = 0.5;
+// Where a key is one constant, as on the padded side of an outer join, a row asks for all of the node or for none.
+constexpr double kAllOrNothing = 1e12;
 
 std::string memo_key(const NodePtr& node, const Matches& matches) {
     auto key = std::to_string(node->digest);
@@ -125,7 +127,9 @@ std::optional<double> Rules::fan_out(const NodePtr& node, const Matches& matches
     if (node->is<NoRows>() || !node->open_loops.empty() || std::ranges::any_of(matches, never_holds)) return 0;
     const auto key = memo_key(node, matches);
     if (const auto known = fan_outs_.find(key); known != fan_outs_.end()) return known->second;
-    return fan_outs_[key] = derive_fan_out(node, split_at(matches, 0, node->width()).first);
+    const auto [on_columns, on_constants] = split_at(matches, 0, node->width());
+    const auto found = derive_fan_out(node, on_columns);
+    return fan_outs_[key] = found || on_constants.empty() ? found : kAllOrNothing;
 }
 
 std::optional<double> Rules::derive_fan_out(const NodePtr& node, const Matches& matches) {

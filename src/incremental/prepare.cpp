@@ -19,18 +19,23 @@ public:
 NodePtr Preparer::prepare(const NodePtr& node) {
     if (const auto known = prepared_.find(node->digest); known != prepared_.end()) return known->second;
     const auto inputs = [&] { return mapped(node->inputs, [&](const NodePtr& input) { return prepare(input); }); };
-    auto prepared = std::visit(Overloaded{
-                                   [&](const OuterJoin&) { return outer_join(*node); },
-                                   [&](const Exists&) { return exists(*node); },
-                                   [&](const Aggregate& op) { return aggregation(inputs()[0], op); },
-                                   [&](const Top&) { return top(*node); },
-                                   [&](const Window&) { return window(*node); },
-                                   [&](const Recursive&) { return recursion(node); },
-                                   [&](const Project& op) { return project(inputs()[0], op.values); },
-                                   [&](const AsOf& op) { return make_node(op, {inputs()[0], indexable(inputs()[1])}); },
-                                   [&](const auto& op) { return remake(*node, op, inputs()); },
-                               },
-                               node->op);
+    auto prepared = std::visit(
+        Overloaded{
+            [&](const OuterJoin&) { return outer_join(*node); },
+            [&](const Exists&) { return exists(*node); },
+            [&](const Aggregate& op) { return aggregation(inputs()[0], op); },
+            [&](const Top&) { return top(*node); },
+            [&](const Window&) { return window(*node); },
+            [&](const Recursive&) { return recursion(node); },
+            [&](const Project& op) { return project(inputs()[0], op.values); },
+            [&](const Join& op) { return inner_join(inputs(), op.conditions); },
+            [&](const Threshold& op) { return make_node(op, {left_input(*node, {op.test}), inputs()[1]}); },
+            [&](const AsOf& op) {
+                return make_node(op, {left_input(*node, concat(op.keys, {op.starts})), indexable(inputs()[1])});
+            },
+            [&](const auto& op) { return remake(*node, op, inputs()); },
+        },
+        node->op);
     ensure(prepared->types() == node->types(), "preparing an operator changed its columns");
     return prepared_[node->digest] = std::move(prepared);
 }

@@ -7,7 +7,8 @@ namespace upwell {
 
 class Preparer {
 public:
-    explicit Preparer(const Functions& functions) : functions_(functions) {}
+    // The rules tell what an index can serve. Their estimates play no part.
+    explicit Preparer(Rules& rules) : rules_(rules), functions_(rules.functions()) {}
 
     // The same rows, from operators that all have rules.
     NodePtr prepare(const NodePtr& node);
@@ -29,6 +30,13 @@ private:
     NodePtr window(const Node& node);
     NodePtr recursion(const NodePtr& node);
 
+    // probe_targets.cpp
+    NodePtr probe_target(const NodePtr& node, const Matches& matches);
+    NodePtr inner_join(Nodes inputs, const Exprs& conditions);
+    // The first input, prepared to be probed by these comparisons with the second.
+    NodePtr left_input(const Node& node, const Exprs& conditions);
+
+    Rules& rules_;
     const Functions& functions_;
     std::unordered_map<uint64_t, NodePtr> prepared_;
     std::unordered_map<uint64_t, NodePtr> states_;

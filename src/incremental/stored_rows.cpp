@@ -187,7 +187,19 @@ std::optional<std::pair<Probe, Matches>> Rules::choose_index(const StoredRows& r
         probe.only = {is_not_null(value)};
         (is_less(match.comparison) ? probe.upper : probe.lower) = bound_for(functions_, match);
     }
-    probe.fan_out *= kRangeShare.at(range.size());
+    const auto other_side = std::ranges::find_if(ranges, [&](const Match& match) {
+        return range.size() == 1 && !match.null_is_open && !same(match.value, range[0].value);
+    });
+    if (other_side != ranges.end()) {
+        const auto direction =
+            is_less(other_side->comparison) ? duckdb::OrderType::DESCENDING : duckdb::OrderType::ASCENDING;
+        const auto key_of = [&](const Expr& value) {
+            return functions_.sort_key({{value, direction, duckdb::OrderByNullType::NULLS_FIRST}});
+        };
+        probe.reach = key_of(or_null(substitute(other_side->value, rows.values)));
+        probe.least_reach = only_if(is_not_null(other_side->probe), key_of(other_side->probe));
+    }
+    probe.fan_out *= kRangeShare.at(range.size() + (probe.reach ? 1 : 0));
     if (!rows.conditions.empty()) probe.fan_out *= statistics_.share_passing(relation, rows.conditions);
 
     Matches untested = matches;

@@ -17,7 +17,11 @@ public:
     NodePtr change(Rules& rules, const NodePtr& stored) const override {
         const auto& op = *stored->inputs[0]->as<Top>();
         const auto& input = stored->inputs[0]->inputs[0];
-        const auto touched = distinct(rules.consolidate(rules.change(input)), op.partition);
+        auto change = rules.consolidate(rules.change(input));
+        // An index leaves out a row whose order fails. Working it out here makes a new row raise its error.
+        if (const auto key = rules.functions().sort_key(op.order); can_fail(*key))
+            change = filter(change, {is_not_null(key)});
+        const auto touched = distinct(change, op.partition);
         const auto matches = same_keys(op.partition, touched);
 
         const auto state = rules.as_stored_rows(stored).value();

@@ -10,7 +10,7 @@
 namespace upwell {
 namespace {
 
-// Filling asks for no estimate.
+// States must not depend on the data.
 class NoStatistics : public Statistics {
 public:
     double rows_per_key(const Relation& /*relation*/, const Exprs& /*keys*/) override { return 1; }
@@ -43,11 +43,11 @@ ViewPlan prepare_view(const Functions& functions, const NodePtr& plan, const std
     const auto values = mapped(every_position(schema.size()), [&](idx_t i) {
         return named(functions.convert(plan->column(i), schema[i].type), schema[i].name);
     });
-    const auto prepared = Preparer(functions).prepare(plan);
-    ViewPlan result{project(prepared, values)};
-
     NoStatistics statistics;
     Rules rules(functions, statistics, StrayPairs::CancelLate);
+    const auto prepared = Preparer(rules).prepare(plan);
+    ViewPlan result{project(prepared, values)};
+
     const auto stored = stored_nodes(result.plan);
     auto fills = mapped(stored, [&](const NodePtr& node) {
         const auto rows = rules.evaluate(node->inputs[0], Moment::Old);
@@ -134,8 +134,16 @@ NodePtr count_differences(const Functions& functions, const NodePtr& first, cons
 }
 
 std::string explain_rules(const ViewPlan& view) {
-    return print({view.plan},
-                 {rule_of, [](const Node& node) { return node.is<Either>() ? Nodes{node.inputs[1]} : node.inputs; }});
+    const auto shown = [](const Node& node) {
+        if (node.is<Either>()) return Nodes{node.inputs[1]};
+        auto inputs = node.inputs;
+        // This projection only puts the results into the form in which they are stored.
+        const bool only_settles = node.is<Stored>() && inputs[0]->is<Project>() &&
+                                  (inputs[0]->inputs[0]->is<Aggregate>() || inputs[0]->inputs[0]->is<Window>());
+        if (only_settles) inputs[0] = inputs[0]->inputs[0];
+        return inputs;
+    };
+    return print({view.plan}, {rule_of, shown});
 }
 
 }  // namespace upwell

@@ -4,8 +4,9 @@
 //
 // State: the input with its results, in an ordered index. Cost: a function with a bounded frame redoes the rows whose
 // frames hold a change. A rank or a running total redoes the rows after the change, starting from the stored total
-// before it, so appending costs only the new rows. Any other function redoes the partition. An aggregate over a whole
-// partition is instead a join with that aggregate. Ties are cut by a hash of the row, the same in every run.
+// before it, so appending costs only the new rows. Any other function redoes the partition. Ties are cut by a hash of
+// the row, the same in every run. An aggregate over a whole partition never gets here: it is a join with that
+// aggregate.
 #include <duckdb/planner/expression/list.hpp>
 
 #include "incremental/accumulators.hpp"
@@ -18,28 +19,8 @@ namespace {
 
 using duckdb::BoundWindowExpression;
 using duckdb::ExpressionType;
-using duckdb::WindowBoundary;
 
 const BoundWindowExpression& call_of(const Expr& function) { return function->Cast<BoundWindowExpression>(); }
-
-duckdb::unique_ptr<duckdb::BoundAggregateExpression> as_aggregate(const BoundWindowExpression& call) {
-    auto aggregate = duckdb::make_uniq<duckdb::BoundAggregateExpression>(
-        *call.aggregate, copies(shared(call.children)), call.filter_expr ? call.filter_expr->Copy() : nullptr,
-        call.bind_info ? call.bind_info->Copy() : nullptr,
-        call.distinct ? duckdb::AggregateType::DISTINCT : duckdb::AggregateType::NON_DISTINCT);
-    if (!call.arg_orders.empty()) {
-        aggregate->order_bys = duckdb::make_uniq<duckdb::BoundOrderModifier>();
-        aggregate->order_bys->orders = order_nodes(orderings_of(call.arg_orders));
-    }
-    return aggregate;
-}
-
-bool spans_partition(const Expr& function) {
-    const auto& call = call_of(function);
-    return call.aggregate && call.orders.empty() && call.exclude_clause == duckdb::WindowExcludeMode::NO_OTHER &&
-           call.start == WindowBoundary::UNBOUNDED_PRECEDING &&
-           (call.end == WindowBoundary::UNBOUNDED_FOLLOWING || call.end == WindowBoundary::CURRENT_ROW_RANGE);
-}
 
 // One stored result.
 struct Output {
@@ -121,7 +102,7 @@ private:
     Expr accumulated(const BoundWindowExpression& call) {
         if (!call.aggregate || call.distinct) return nullptr;
         Accumulators accumulators(functions_);
-        const auto result = accumulators.add(*as_aggregate(call));
+        const auto result = accumulators.add(without_window(call)->Cast<duckdb::BoundAggregateExpression>());
         const auto& name = call.aggregate->name;
         const bool picks_row = result && accumulators.list()[0].kind == Accumulator::Kind::First;
         if (!result || (picks_row && name != "min" && name != "max" && !name.starts_with("bool_"))) return nullptr;
@@ -256,14 +237,6 @@ NodePtr Preparer::window(const Node& node) {
     const auto input = prepare(node.inputs[0]);
     const auto width = input->width();
     WindowLayout layout{shared(call_of(calls[0]).partitions), orderings_of(call_of(calls[0]).orders)};
-    if (std::ranges::all_of(calls, spans_partition)) {
-        const auto totals = aggregation(
-            input,
-            {layout.partition, mapped(calls, [](const Expr& each) { return share(as_aggregate(call_of(each))); })});
-        const auto rows = join({input, totals}, same_values(layout.partition, totals->columns(), width));
-        return project(rows, concat(input->columns(), last_columns(rows, calls.size())));
-    }
-
     Outputs outputs(functions_, layout, concat(layout.order, {functions_.tie_break(input->columns())}));
     const auto moved = [&](const Expr& value) { return shift(value, static_cast<int64_t>(width)); };
     const auto results = mapped(calls, [&](const Expr& each) { return moved(outputs.add(each)); });

@@ -1,5 +1,6 @@
 #include "plan/bind.hpp"
 
+#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/main/client_config.hpp>
 #include <duckdb/optimizer/filter_pushdown.hpp>
 #include <duckdb/optimizer/optimizer.hpp>
@@ -29,16 +30,27 @@ void refuse_pushdown(duckdb::TableFunction& function) {
     function.pushdown_expression = nullptr;
 }
 
+// A collation has done its work once the query has run.
+LogicalType without_collation(const LogicalType& type) {
+    return duckdb::TypeVisitor::VisitReplace(type, [](const LogicalType& part) {
+        const bool is_collated =
+            part.id() == duckdb::LogicalTypeId::VARCHAR && !duckdb::StringType::GetCollation(part).empty();
+        return is_collated ? LogicalType::VARCHAR : part;
+    });
+}
+
 }  // namespace
 
 BoundQuery::BoundQuery(duckdb::ClientContext& context, const std::string& sql) : context_(context), planner_(context) {
     duckdb::Parser parser(context.GetParserOptions());
     parser.ParseQuery(sql);
     auto& statements = parser.statements;
-    if (statements.size() != 1 || statements[0]->type != duckdb::StatementType::SELECT_STATEMENT) {
+    if (statements.size() == 1 && statements[0]->type == duckdb::StatementType::MULTI_STATEMENT) {
         fail(duckdb::ExceptionType::BINDER,
-             "A materialized view is defined by one SELECT with fixed columns. A PIVOT needs its values listed with "
-             "IN.");
+             "A materialized view has fixed columns, so a PIVOT needs its values listed with IN.");
+    }
+    if (statements.size() != 1 || statements[0]->type != duckdb::StatementType::SELECT_STATEMENT) {
+        fail(duckdb::ExceptionType::BINDER, "A materialized view is defined by one SELECT.");
     }
     if (!statements[0]->named_param_map.empty()) {
         fail(duckdb::ExceptionType::BINDER, "A materialized view's query cannot have parameters.");
@@ -46,7 +58,8 @@ BoundQuery::BoundQuery(duckdb::ClientContext& context, const std::string& sql) :
     // With its optimizer on, DuckDB correlates a subquery over lists by row number, which is no function of the rows.
     duckdb::ClientConfig::GetConfig(context).enable_optimizer = false;
     planner_.CreatePlan(std::move(statements[0]));
-    for (idx_t i = 0; i < planner_.names.size(); i++) fields_.push_back({planner_.names[i], planner_.types[i]});
+    for (idx_t i = 0; i < planner_.names.size(); i++)
+        fields_.push_back({planner_.names[i], without_collation(planner_.types[i])});
 }
 
 Translation BoundQuery::translate(const std::function<RelationPtr(const FileSet&)>& source_of) {

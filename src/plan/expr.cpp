@@ -266,7 +266,8 @@ std::optional<Value> as_constant(const Expression& expr) {
 
 bool can_fail(const Expression& expr) {
     // DuckDB's own flag misses functions that do raise errors, so only these few are believed.
-    static const std::set<std::string> safe{"prefix", "suffix", "contains", "~~", "!~~", "upwell_decode"};
+    static const std::set<std::string> safe{"prefix",        "suffix",          "contains",        "~~",  "!~~",
+                                            "upwell_decode", "upwell_sort_key", "create_sort_key", "hash"};
     switch (expr.GetExpressionClass()) {
         case ExpressionClass::BOUND_FUNCTION:
             if (!safe.contains(expr.Cast<duckdb::BoundFunctionExpression>().function.name)) return true;

@@ -121,6 +121,18 @@ Expr ranking(duckdb::ExpressionType function, const Exprs& partition, const Orde
                 order);
 }
 
+Expr without_window(const BoundWindowExpression& call) {
+    auto aggregate = duckdb::make_uniq<duckdb::BoundAggregateExpression>(
+        *call.aggregate, copies(shared(call.children)), call.filter_expr ? call.filter_expr->Copy() : nullptr,
+        call.bind_info ? call.bind_info->Copy() : nullptr,
+        call.distinct ? duckdb::AggregateType::DISTINCT : duckdb::AggregateType::NON_DISTINCT);
+    if (!call.arg_orders.empty()) {
+        aggregate->order_bys = duckdb::make_uniq<duckdb::BoundOrderModifier>();
+        aggregate->order_bys->orders = order_nodes(orderings_of(call.arg_orders));
+    }
+    return share(std::move(aggregate));
+}
+
 Expr neighbour(duckdb::ExpressionType function, const Expr& value, const Exprs& partition, const Orderings& order) {
     auto window = duckdb::make_uniq<BoundWindowExpression>(function, value->return_type, nullptr, nullptr);
     window->children.push_back(value->Copy());

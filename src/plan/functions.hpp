@@ -1,6 +1,7 @@
 #pragma once
 
 #include <duckdb/main/client_context.hpp>
+#include <duckdb/planner/expression/bound_window_expression.hpp>
 
 #include "plan/expr.hpp"
 
@@ -42,6 +43,8 @@ Expr highest_key();
 // An aggregate, or a ranking function such as WINDOW_ROW_NUMBER, over the rows up to and including the current one.
 Expr running(const Expr& aggregate, const Exprs& partition, const Orderings& order);
 Expr ranking(duckdb::ExpressionType function, const Exprs& partition, const Orderings& order);
+// The aggregate of a window function that has one.
+Expr without_window(const duckdb::BoundWindowExpression& call);
 // WINDOW_LAG or WINDOW_LEAD
 Expr neighbour(duckdb::ExpressionType function, const Expr& value, const Exprs& partition, const Orderings& order);
 

@@ -164,7 +164,7 @@ void each_expr(Operator& op, const std::function<void(Expr&)>& visit) {
                    },
                    [&](Probe& it) {
                        for (auto& key : it.keys) each(key.value);
-                       each(it.lower.value, it.upper.value, it.limit);
+                       each(it.lower.value, it.upper.value, it.least_reach, it.limit);
                    },
                    [](auto&) {},
                },

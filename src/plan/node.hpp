@@ -190,10 +190,14 @@ struct Probe {
         bool inclusive = true;
     };
 
-    // Key::indexed, order, only and filter are over the relation's columns, and all else is over the left row.
+    // Key::indexed, order, reach, only and filter are over the relation's columns, and all else is over the left row.
     std::vector<Key> keys;
     // A sort key. With one the index is ordered, and matches come in that order.
     Expr order;
+    // A second sort key, by which an ordered index passes over most rows whose reach is below `least_reach`. With
+    // both, a probe finds the intervals that hold a point.
+    Expr reach;
+    Expr least_reach;
     // Rows that fail these are not in the index.
     Exprs only;
     // Tested on the rows found. An ordered probe that skips or limits has none.

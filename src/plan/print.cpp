@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <duckdb/planner/expression/bound_function_expression.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <unordered_map>
 
@@ -48,8 +49,8 @@ constexpr auto kAnd = " AND ";
 
 std::string index_words(const Probe& probe, const Speller& stored) {
     const auto keys = mapped(probe.keys, [](const Probe::Key& key) { return key.indexed; });
-    return fmt::format("({}){}{}", stored(keys), probe.order ? " ordered by " + stored(probe.order) : "",
-                       stored.clause(" where ", probe.only, kAnd));
+    return fmt::format("({}){}{}{}", stored(keys), probe.order ? " by " + stored(probe.order) : "",
+                       probe.reach ? " and " + stored(probe.reach) : "", stored.clause(" where ", probe.only, kAnd));
 }
 
 std::string probe_words(const Probe& probe, const Relation& relation, const Speller& spell) {
@@ -62,6 +63,7 @@ std::string probe_words(const Probe& probe, const Relation& relation, const Spel
                             spell(relation, probe.columns), index_words(probe, stored), fmt::join(values, ", "));
     if (probe.lower.value) text += (probe.lower.inclusive ? " from " : " after ") + spell(probe.lower.value);
     if (probe.upper.value) text += (probe.upper.inclusive ? " to " : " before ") + spell(probe.upper.value);
+    if (probe.least_reach) text += " reaching " + spell(probe.least_reach);
     if (probe.direction == duckdb::OrderType::DESCENDING) text += " backwards";
     if (probe.skip > 0) text += fmt::format(" skip {}", probe.skip);
     if (probe.limit) text += " limit " + spell(probe.limit);
@@ -139,6 +141,21 @@ std::string words(const Node& node, const Speller& spell) {
         node.op);
 }
 
+// Spells a sort key as an ORDER BY list.
+Expr abbreviated(const duckdb::Expression& expr) {
+    return rewrite(expr, [](const duckdb::Expression& part) -> Expr {
+        if (part.GetExpressionClass() != duckdb::ExpressionClass::BOUND_FUNCTION) return nullptr;
+        const auto& call = part.Cast<duckdb::BoundFunctionExpression>();
+        if (call.function.name != "upwell_sort_key") return nullptr;
+        std::vector<std::string> keys;
+        for (size_t i = 0; i + 1 < call.children.size(); i += 2) {
+            const auto order = as_constant(*call.children[i + 1]).value_or(Value("")).ToString();
+            keys.push_back(abbreviated(*call.children[i])->ToString() + " " + order);
+        }
+        return named(column(0, part.return_type), fmt::format("order({})", fmt::join(keys, ", ")));
+    });
+}
+
 class Printer {
 public:
     explicit Printer(const PrintStyle& style) : style_(style) {}
@@ -181,7 +198,8 @@ std::string to_text(const Expr& expr, const Fields& fields) {
     for (const auto position : columns_of(*expr)) {
         names.at(position) = named(column(position, fields.at(position).type), fields.at(position).name);
     }
-    auto text = substitute(expr, names)->ToString();
+    auto text = abbreviated(*substitute(expr, names))->ToString();
+    for (const auto* usual : {" NULLS LAST", " ASC"}) text = duckdb::StringUtil::Replace(text, usual, "");
     if (expr->GetExpressionClass() == duckdb::ExpressionClass::BOUND_COMPARISON) text = text.substr(1, text.size() - 2);
     return duckdb::StringUtil::Replace(text, "\n", " ");
 }

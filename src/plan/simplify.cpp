@@ -30,24 +30,38 @@ std::optional<int64_t> ranks_passed(const Expr& condition, idx_t rank_column) {
     return test->comparison == Comparison::COMPARE_LESSTHAN ? std::max<int64_t>(last - 1, 0) : last;
 }
 
-// `row_number() <= k` and `rank() <= k` need only the first rows of each partition.
+// The rows of each partition that rank no lower than `limit`.
+NodePtr leading_rows(const NodePtr& input, const duckdb::BoundWindowExpression& call, idx_t limit) {
+    const auto type = call.GetExpressionType();
+    Top top{shared(call.partitions), orderings_of(call.orders), limit,
+            type == duckdb::ExpressionType::WINDOW_RANK ? Top::Ties::Kept : Top::Ties::Cut};
+    if (type != duckdb::ExpressionType::WINDOW_RANK_DENSE) return make_node(top, {input});
+
+    const auto keys = concat(top.partition, mapped(top.order, [](const Ordering& ordering) { return ordering.value; }));
+    if (keys.empty()) return input;
+    const auto places = distinct(input, keys);
+    top.partition = places->columns(0, top.partition.size());
+    for (idx_t i = 0; i < top.order.size(); i++) top.order[i].value = places->column(top.partition.size() + i);
+    const auto marked =
+        make_node(Exists{same_values(keys, places->columns(), input->width())}, {input, make_node(top, {places})});
+    return first_columns(filter(marked, {marked->last()}), input->width());
+}
+
+// A bound on `row_number()`, `rank()` or `dense_rank()` needs only the first rows of each partition.
 NodePtr filter_ranks(const NodePtr& node, Exprs conditions) {
+    using enum duckdb::ExpressionType;
     const auto& functions = node->as<Window>()->functions;
     const auto& call = functions[0]->Cast<duckdb::BoundWindowExpression>();
-    const bool is_rank = call.GetExpressionType() == duckdb::ExpressionType::WINDOW_RANK;
-    const bool counts_rows = is_rank || call.GetExpressionType() == duckdb::ExpressionType::WINDOW_ROW_NUMBER;
-    if (functions.size() > 1 || !counts_rows || !call.arg_orders.empty()) return filter(node, conditions);
+    const auto type = call.GetExpressionType();
+    const bool is_rank = type == WINDOW_ROW_NUMBER || type == WINDOW_RANK || type == WINDOW_RANK_DENSE;
+    if (functions.size() > 1 || !is_rank || !call.arg_orders.empty()) return filter(node, conditions);
     for (auto condition = conditions.begin(); condition != conditions.end(); ++condition) {
         const auto limit = ranks_passed(*condition, node->width() - 1);
         if (!limit) continue;
         if (*limit == 0) return no_rows(node->fields);
-        if (*limit == 1 || as_comparison(**condition)->comparison != Comparison::COMPARE_EQUAL) {
-            conditions.erase(condition);
-        }
-        const auto top = make_node(Top{shared(call.partitions), orderings_of(call.orders), static_cast<idx_t>(*limit),
-                                       is_rank ? Top::Ties::Kept : Top::Ties::Cut},
-                                   node->inputs);
-        return filter(*limit == 1 ? extend(top, {bigint(1)}) : make_node(node->op, {top}), conditions);
+        if (*limit == 1 || (*condition)->GetExpressionType() != COMPARE_EQUAL) conditions.erase(condition);
+        const auto rows = leading_rows(node->inputs[0], call, *limit);
+        return filter(*limit == 1 ? extend(rows, {bigint(1)}) : make_node(node->op, {rows}), conditions);
     }
     return filter(node, conditions);
 }

@@ -106,6 +106,13 @@ NodePtr except_all(const Functions& functions, const NodePtr& left, const NodePt
     return repeat_rows(counts, functions.call("-", counts->columns(left->width(), counts->width())));
 }
 
+bool spans_partition(const Expr& function) {
+    using enum duckdb::WindowBoundary;
+    const auto& call = function->Cast<duckdb::BoundWindowExpression>();
+    return call.aggregate && call.orders.empty() && call.exclude_clause == duckdb::WindowExcludeMode::NO_OTHER &&
+           call.start == UNBOUNDED_PRECEDING && (call.end == UNBOUNDED_FOLLOWING || call.end == CURRENT_ROW_RANGE);
+}
+
 NodePtr with_row_numbers(const NodePtr& rows, const Orderings& order) {
     return make_node(Window{{ranking(duckdb::ExpressionType::WINDOW_ROW_NUMBER, {}, order)}}, {rows});
 }
@@ -205,10 +212,27 @@ Scope Translator::windows(LogicalOperator& op) {
         group->functions.push_back(share(std::move(function)));
         group->bindings.emplace_back(op.Cast<duckdb::LogicalWindow>().window_index, i);
     }
+    const auto input = scope.node;
     for (const auto& group : groups) {
-        const auto first = scope.node->width();
-        scope.node = make_node(Window{group.functions}, {scope.node});
-        scope.name(group.bindings, first);
+        if (!std::ranges::all_of(group.functions, spans_partition)) {
+            scope.node = make_node(Window{group.functions}, {scope.node});
+            scope.name(group.bindings, scope.node->width() - group.functions.size());
+            continue;
+        }
+        // As a join, a filter on the result becomes its condition, and a total that stays the same moves no row.
+        const auto partition = shared(group.functions[0]->Cast<duckdb::BoundWindowExpression>().partitions);
+        const auto totals =
+            aggregate(input, partition, mapped(group.functions, [&](const Expr& function) {
+                          return in_order(without_window(function->Cast<duckdb::BoundWindowExpression>()), scope.order);
+                      }));
+        if (partition.empty()) {
+            const auto values = scalars_.add(totals);
+            for (size_t i = 0; i < values.size(); i++) scope.values[group.bindings[i]] = values[i];
+        } else {
+            scope.node =
+                flat_join({scope.node, totals}, same_values(partition, totals->columns(), scope.node->width()));
+            scope.name(group.bindings, scope.node->width() - group.functions.size());
+        }
     }
     return scope;
 }

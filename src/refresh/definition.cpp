@@ -1,6 +1,5 @@
 #include "refresh/definition.hpp"
 
-#include <duckdb/main/client_config.hpp>
 #include <duckdb/main/settings.hpp>
 #include <nlohmann/json.hpp>
 
@@ -18,7 +17,6 @@ constexpr std::array kNameSpaces{"relation", "macro", "table macro"};
 
 constexpr std::array kResultSettings{"TimeZone",
                                      "Calendar",
-                                     "search_path",
                                      "default_collation",
                                      "default_order",
                                      "default_null_order",
@@ -52,37 +50,30 @@ auto read_domain(const Snapshot& view, const char* domain, const ObjectName& nam
 
 std::string_view policy_name(Policy policy) { return kPolicyNames.at(static_cast<size_t>(policy)); }
 
-QuerySettings QuerySettings::of(duckdb::ClientContext& context, const std::string& query, const CatalogState& catalog) {
+QuerySettings QuerySettings::of(duckdb::ClientContext& context) {
     QuerySettings settings;
     for (const auto* name : kResultSettings) {
         duckdb::Value value;
-        ensure(static_cast<bool>(context.TryGetCurrentSetting(name, value)) || std::string_view(name) == "search_path",
-               "DuckDB lacks a setting");
-        if (std::string_view(name) == "search_path") value = duckdb::SearchPathSetting::GetSetting(context);
+        ensure(static_cast<bool>(context.TryGetCurrentSetting(name, value)), "DuckDB lacks a setting");
         settings.options[name] = value.ToString();
     }
-    for (const auto& [name, value] : duckdb::ClientConfig::GetConfig(context).user_variables) {
-        const auto reads_it = [&](const std::string& sql) {
-            const auto text = duckdb::StringUtil::Lower(sql);
-            return text.find("getvariable") != std::string::npos &&
-                   text.find(quote_value(duckdb::StringUtil::Lower(name))) != std::string::npos;
-        };
-        if (reads_it(query) ||
-            std::ranges::any_of(catalog.objects, [&](const auto& entry) { return reads_it(entry.second->sql); })) {
-            settings.variables[name] = fmt::format("CAST({} AS {})", value.ToSQLString(), value.type().ToString());
-        }
-    }
+    const auto path = duckdb::SearchPathSetting::GetSetting(context).ToString();
+    if (!path.empty()) settings.options["search_path"] = path;
     return settings;
 }
 
 std::string QuerySettings::script() const {
     std::string sql;
     for (const auto& [name, value] : options) {
-        if (name != "search_path" || !value.empty())
-            sql += fmt::format("SET SESSION {} = {};", quote_name(name), quote_value(value));
+        sql += fmt::format("SET SESSION {} = {};", quote_name(name), quote_value(value));
     }
     for (const auto& [name, value] : variables) sql += fmt::format("SET VARIABLE {} = {};", quote_name(name), value);
     return sql;
+}
+
+CatalogObjectPtr ViewPosition::Input::find_in(const CatalogState& catalog) const {
+    auto object = catalog.find(key);
+    return object && identity_of(*object) == identity ? object : nullptr;
 }
 
 std::string ViewPosition::Input::identity_of(const CatalogObject& object) {

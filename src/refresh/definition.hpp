@@ -18,8 +18,8 @@ struct QuerySettings {
     // SQL expressions, by name.
     std::map<std::string, std::string> variables;
 
-    // Variables come along only if the query, or a plain view or macro, may read them.
-    static QuerySettings of(duckdb::ClientContext& context, const std::string& query, const CatalogState& catalog);
+    // The options alone.
+    static QuerySettings of(duckdb::ClientContext& context);
     // SQL that gives a new connection these settings.
     std::string script() const;
 };
@@ -39,6 +39,8 @@ struct ViewPosition {
         // Of a table.
         std::optional<int64_t> version;
 
+        // Null if the name is gone or means something else.
+        CatalogObjectPtr find_in(const CatalogState& catalog) const;
         static std::string identity_of(const CatalogObject& object);
     };
 

@@ -112,20 +112,25 @@ bool Job::apply_changes(TableWrite& write, StrayPairs stray_pairs, Profile* prof
     record.rows_read = run->rows_read();
     if (!run->notes().empty())
         record.reason = {"READS_WHOLE_INPUT", fmt::format("In this query, {}.", fmt::join(run->notes(), "; "))};
-    if (has_changed) set_position(write);
+    set_position(write);
     return has_changed;
 }
 
 void Job::refuse_bad_keys(Execution& execution, const NodePtr& bad_keys) const {
     const auto& table = compiled_.table();
-    for (auto& chunk : execution.materialize(bad_keys)->Chunks()) {
-        const auto terms = mapped(every_position(table.primary_key.size()), [&](idx_t i) {
-            return fmt::format("{} = {}", quote_name(table.schema[table.primary_key[i]].name),
-                               chunk.GetValue(i, 0).ToSQLString());
-        });
-        fail(duckdb::ExceptionType::CONSTRAINT,
-             "the key ({}) is NULL or repeated, which violates the view's PRIMARY KEY", fmt::join(terms, ", "));
-    }
+    const auto keys = execution.materialize(bad_keys);
+    if (keys->Count() == 0) return;
+    duckdb::DataChunk chunk;
+    keys->InitializeScanChunk(chunk);
+    duckdb::ColumnDataScanState scan;
+    keys->InitializeScan(scan);
+    keys->Scan(scan, chunk);
+    const auto terms = mapped(every_position(table.primary_key.size()), [&](idx_t i) {
+        return fmt::format("{} = {}", quote_name(table.schema[table.primary_key[i]].name),
+                           chunk.GetValue(i, 0).ToSQLString());
+    });
+    fail(duckdb::ExceptionType::CONSTRAINT, "the key ({}) is NULL or repeated, which violates the view's PRIMARY KEY",
+         fmt::join(terms, ", "));
 }
 
 void Job::set_position(TableWrite& write) const {

@@ -32,7 +32,7 @@ public:
 
     // Each leaves what it did in the record, and the new position in the write, and commits nothing.
     void recompute(TableWrite& write, RefreshRecord& record);
-    // False, with nothing written, if no source changed and the clock changed nothing.
+    // False if no source changed and the clock changed nothing.
     bool apply_changes(TableWrite& write, StrayPairs stray_pairs, Profile* profile, RefreshRecord& record);
     // Runs the query as plain DuckDB would, and returns how many rows it could read.
     uint64_t run_query(const Outlet& outlet);

@@ -116,12 +116,18 @@ void Refresh::read_view() {
     position_ = position_of(*snapshot_, object_->name);
 }
 
+bool Refresh::has_same_inputs() const {
+    const auto catalog = workshop_.catalog().latest();
+    return std::ranges::all_of(position_.inputs,
+                               [&](const ViewPosition::Input& input) { return input.find_in(*catalog) != nullptr; });
+}
+
 bool Refresh::is_up_to_date() {
     const auto catalog = workshop_.catalog().latest();
     return !position_.moves_alone && std::ranges::all_of(position_.inputs, [&](const ViewPosition::Input& input) {
-        const auto object = catalog->find(input.key);
-        if (!object || ViewPosition::Input::identity_of(*object) != input.identity) return false;
-        return !input.version || versions_.of(workshop_.catalog().table(*object))->version == *input.version;
+        const auto object = input.find_in(*catalog);
+        return object &&
+               (!input.version || versions_.of(workshop_.catalog().table(*object))->version == *input.version);
     });
 }
 
@@ -158,7 +164,7 @@ void Refresh::decide() {
 
     const auto has_changes = [](const auto& source) { return !source.second.changes.empty(); };
     if (!compiled().moves_alone() && std::ranges::none_of(sources_, has_changes) &&
-        (compiled().keeps_states() || is_up_to_date())) {
+        (compiled().keeps_states() ? has_same_inputs() : is_up_to_date())) {
         record_.mode = kNoData;
     } else if (compiled().definition().policy == Policy::Full) {
         record_.reason = {"POLICY_FULL", "The view's refresh policy is FULL."};
@@ -218,7 +224,7 @@ void Refresh::apply_changes(Profile* profile) {
         try {
             Job job(workshop_, caller_, compiled(), sources_, snapshot_, {position_.now_micros, now_micros_});
             TableWrite write(job.place().context, known_.table, snapshot_);
-            if (job.apply_changes(write, stray_pairs_, profile, record_)) return commit(write);
+            if (job.apply_changes(write, stray_pairs_, profile, record_) || !has_same_inputs()) return commit(write);
             record_.mode = kNoData;
             return;
         } catch (const std::exception& error) {

@@ -49,6 +49,7 @@ public:
 private:
     void run_unrecorded(Profile* profile);
     void read_view();
+    bool has_same_inputs() const;
     bool is_up_to_date();
     // Why the changes cannot be used.
     std::optional<Reason> find_changes();

@@ -113,14 +113,13 @@ CheckResult Refresher::check(const Caller& caller, const CatalogObjectPtr& view)
     const auto position = position_of(*snapshot, view->name);
     const auto catalog = workshop_->catalog().latest();
     Versions versions;
-    for (const auto& [key, identity, version] : position.inputs) {
-        const auto object = catalog->find(key);
-        const bool is_same = object && ViewPosition::Input::identity_of(*object) == identity;
-        const auto rows = is_same && version ? workshop_->catalog().table(*object)->at(*version) : nullptr;
-        if (!is_same || (version && !rows)) {
+    for (const auto& input : position.inputs) {
+        const auto object = input.find_in(*catalog);
+        const auto rows = object && input.version ? workshop_->catalog().table(*object)->at(*input.version) : nullptr;
+        if (!object || (input.version && !rows)) {
             fail(duckdb::ExceptionType::INVALID_INPUT,
                  "cannot check {}: {} is no longer to be had as the view last read it; refresh the view first",
-                 view->name.text(), key.name.text());
+                 view->name.text(), input.key.name.text());
         }
         if (rows) versions.set(workshop_->catalog().table(*object), rows);
     }

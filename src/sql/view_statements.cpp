@@ -4,6 +4,7 @@
 #include "refresh/refresher.hpp"
 #include "sql/lake/transaction.hpp"
 #include "sql/view_history.hpp"
+#include "sql/view_query.hpp"
 
 namespace upwell {
 namespace {
@@ -55,8 +56,7 @@ std::pair<NewView, IfExists> read_create(Statement& statement) {
         }
     }
     view.definition.query = cursor.rest("a query");
-    view.definition.settings =
-        QuerySettings::of(statement.context(), view.definition.query, *statement.engine.catalog().latest());
+    view.definition.settings = settings_for_query(statement.context(), view.definition.query);
     return {std::move(view), if_exists};
 }
 

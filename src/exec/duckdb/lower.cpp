@@ -114,9 +114,12 @@ private:
     }
 
     // Each condition compares a left side with a right side.
-    Lowered compared(const Node& node, JoinType type, LogicalOperatorType kind, Exprs conditions) {
+    Lowered compared(const Node& node, JoinType type, LogicalOperatorType kind, const Exprs& conditions) {
         auto left = input(node, 0);
-        auto right = input(node, 1);
+        return compared(std::move(left), input(node, 1), type, kind, conditions);
+    }
+
+    Lowered compared(Lowered left, Lowered right, JoinType type, LogicalOperatorType kind, Exprs conditions) {
         const auto columns = concat(left.columns, right.columns);
         if (conditions.empty()) conditions = {compare(boolean(true), Comparison::COMPARE_EQUAL, boolean(true))};
         auto join = make_uniq<duckdb::LogicalComparisonJoin>(type, kind);
@@ -135,7 +138,7 @@ private:
                                ? coalesce(references(join->mark_index, {LogicalType::BOOLEAN})[0], boolean(false))
                                : boolean(type == JoinType::SEMI);
         return {over(std::move(join), std::move(left.plan), std::move(right.plan)),
-                type == JoinType::INNER ? columns : concat(left.columns, {found})};
+                type == JoinType::INNER || type == JoinType::LEFT ? columns : concat(left.columns, {found})};
     }
 
     Lowered lower(const Node& node, const Scan& op) {
@@ -264,6 +267,32 @@ private:
 
     Lowered lower(const Node& node, const AsOf& op) {
         return compared(node, JoinType::INNER, LogicalOperatorType::LOGICAL_ASOF_JOIN, concat(op.keys, {op.starts}));
+    }
+
+    // Only a hashed probe with no limit.
+    Lowered lower(const Node& node, const Probe& op) {
+        auto left = input(node, 0);
+        const auto width = left.columns.size();
+        const auto& stored = *node.inputs[1];
+        const auto& relation = stored.as<Scan>()->relation;
+        auto all = lower(stored, Scan{relation, every_position(relation->schema.size())});
+        auto right = projected(filtered(std::move(all.plan), bind(concat(op.only, op.filter), all.columns)),
+                               concat(all.columns, {boolean(true)}));
+        const auto keys = mapped(op.keys, [&](const Probe::Key& key) {
+            return compare(key.value,
+                           key.null_matches ? Comparison::COMPARE_NOT_DISTINCT_FROM : Comparison::COMPARE_EQUAL,
+                           shift(key.indexed, static_cast<int64_t>(width)));
+        });
+        const auto type = op.output == Probe::Output::Whether   ? JoinType::MARK
+                          : op.output == Probe::Output::Matches ? JoinType::INNER
+                                                                : JoinType::LEFT;
+        auto rows =
+            compared(std::move(left), std::move(right), type, LogicalOperatorType::LOGICAL_COMPARISON_JOIN, keys);
+        if (type == JoinType::MARK) return rows;
+        Exprs columns(rows.columns.begin(), rows.columns.begin() + static_cast<ptrdiff_t>(width));
+        for (const auto at : op.columns) columns.push_back(rows.columns[width + at]);
+        if (type == JoinType::LEFT) columns.push_back(is_not_null(rows.columns.back()));
+        return {std::move(rows.plan), columns};
     }
 
     Lowered lower(const Node& node, const Aggregate& op) {
