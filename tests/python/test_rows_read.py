@@ -53,6 +53,8 @@ QUERIES = {
     "top_ten_groups": "SELECT account, sum(id) AS total FROM event GROUP BY ALL ORDER BY total DESC, account LIMIT 10",
     "latest_per_key": "FROM event QUALIFY row_number() OVER (PARTITION BY zone ORDER BY id DESC) = 1",
     "latest_by_subquery": "FROM event e WHERE id = (SELECT max(id) FROM event WHERE zone = e.zone)",
+    "latest_by_window": "SELECT id FROM event QUALIFY id = max(id) OVER (PARTITION BY zone)",
+    "dense_rank": "SELECT id FROM event QUALIFY dense_rank() OVER (PARTITION BY zone ORDER BY id DESC) <= 2",
     "distinct_on": "SELECT DISTINCT ON (zone) zone, amount FROM event ORDER BY zone, id DESC",
     # The filters leave the windows only the changes at their end.
     "running_total": "SELECT id, sum(amount) OVER (ORDER BY id) FROM event WHERE id > 1000",
@@ -61,6 +63,8 @@ QUERIES = {
     "moving_rows": "SELECT id, sum(amount) OVER (ORDER BY id ROWS BETWEEN 3 PRECEDING AND 2 FOLLOWING) FROM event",
     "moving_range": "SELECT id, max(amount) OVER (PARTITION BY zone ORDER BY id RANGE 20 PRECEDING) FROM event",
     "as_of": "SELECT id, high FROM event ASOF LEFT JOIN account ON id >= low",
+    "range_join": "SELECT id, low FROM event JOIN account ON id BETWEEN low AND high",
+    "band_join": "SELECT a.id, b.amount FROM event a JOIN event b ON b.id BETWEEN a.id - 1 AND a.id + 1",
     "or_join": "SELECT id, low FROM event e JOIN account a ON e.account = a.account OR id = high",
     "union": "SELECT account FROM event UNION SELECT high FROM account",
     "intersect": "SELECT account FROM event INTERSECT SELECT account FROM account",
