@@ -4,6 +4,7 @@
 // is read, and every snapshot uses whichever segments hold its files.
 #pragma once
 
+#include <duckdb/common/enums/order_type.hpp>
 #include <duckdb/planner/expression.hpp>
 
 #include "cache/row_reader.hpp"

@@ -76,9 +76,9 @@ void Execution::run(const NodePtr& node, const Outlet& outlet) {
 Rows Execution::materialize(const NodePtr& node) {
     if (const auto* work = node->as<Work>()) return rounds_.at(work->id);
     if (const auto known = results_.find(node); known != results_.end()) return known->second;
-    if (const auto* note = node->as<Note>()) {
-        const auto rows = materialize(node->inputs[0]);
-        if (rows->Count() > 0) notes_.insert(note->text);
+    if (const auto* op = node->as<Note>()) {
+        auto rows = materialize(node->inputs[0]);
+        if (rows->Count() > 0) note(op->text);
         return rows;
     }
     auto rows = no_rows_of(place_.context, node->types());
@@ -188,6 +188,11 @@ FileSetPtr Execution::files_of(const Node& scan) {
     // A later change to the same state finds its rows in this version, so it cannot have come first.
     return versions_[step.get()] = counts.inserted + counts.deleted == 0 ? files_of(*step->inputs[0])
                                                                          : place_.storage.edit(*op.relation).current();
+}
+
+void Execution::note(const std::string& text) {
+    const std::scoped_lock lock(notes_mutex_);
+    notes_.insert(text);
 }
 
 Expr Execution::with_values(const Expr& expr) const {

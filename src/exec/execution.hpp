@@ -58,7 +58,7 @@ public:
 
     // From changes, through indexes and by scans.
     uint64_t rows_read() const { return rows_read_; }
-    // The text of each Note that had rows.
+    // Where the work did not follow the change.
     const std::set<std::string>& notes() const { return notes_; }
     // Before anything runs.
     void record_in(Profile& profile) { profile_ = &profile; }
@@ -66,6 +66,8 @@ public:
     // For the operators.
     const Workplace& place() const { return place_; }
     void count_read(uint64_t rows) { rows_read_ += rows; }
+    // Thread-safe.
+    void note(const std::string& text);
     FileSetPtr files_of(const Node& scan);
     Expr with_values(const Expr& expr) const;
     // Whether a plan handed to DuckDB should read this input's finished rows instead of computing them.
@@ -93,6 +95,7 @@ private:
     // How many rows each row that is fed now may become.
     double fan_out_ = 1;
     std::atomic<uint64_t> rows_read_ = 0;
+    std::mutex notes_mutex_;
     std::set<std::string> notes_;
     Profile* profile_ = nullptr;
 };

@@ -13,6 +13,8 @@ using duckdb::Vector;
 using Output = Probe::Output;
 
 constexpr size_t kBatch = STANDARD_VECTOR_SIZE;
+constexpr uint64_t kFewestRowsToNote = 10'000;
+constexpr uint64_t kFewestMatchesToNote = 100;
 
 // What all threads share.
 struct ProbePlan {
@@ -20,6 +22,7 @@ struct ProbePlan {
         const auto& place = execution.place();
         index =
             open_index(place.context, place.cache, execution.files_of(*node.inputs[1]), index_of(op, place.settings));
+        stored_rows = index->files->live_rows();
         for (const auto& key : op.keys) keys.push_back(execution.with_values(key.value));
         const auto or_else = [&](const Expr& expr, const Value& otherwise) {
             return expr ? execution.with_values(expr) : constant(otherwise);
@@ -33,6 +36,17 @@ struct ProbePlan {
             found_keys.push_back(key_columns.add(key.indexed));
     }
 
+    // A plan cannot tell that a few rows will lead to a whole table, as when they touch every group.
+    void count(uint64_t asked, uint64_t read) {
+        execution.count_read(read);
+        const auto askers = rows_asking += asked;
+        const auto total = rows_read += read;
+        if (total >= kFewestRowsToNote && total >= stored_rows * 9 / 10 && total >= kFewestMatchesToNote * askers &&
+            !is_noted.exchange(true)) {
+            execution.note("the changed rows bear on nearly all of " + node.inputs[1]->as<Scan>()->relation->name);
+        }
+    }
+
     Execution& execution;
     const Node& node;
     const Probe& op;
@@ -44,11 +58,17 @@ struct ProbePlan {
     Exprs filter;
     NarrowedExprs key_columns;
     Exprs found_keys;
+
+private:
+    uint64_t stored_rows = 0;
+    std::atomic<uint64_t> rows_asking = 0;
+    std::atomic<uint64_t> rows_read = 0;
+    std::atomic<bool> is_noted = false;
 };
 
 class ProbeStage : public Stage {
 public:
-    ProbeStage(std::shared_ptr<const ProbePlan> plan, Outlet outlet)
+    ProbeStage(std::shared_ptr<ProbePlan> plan, Outlet outlet)
         : Stage(std::move(outlet)),
           plan_(std::move(plan)),
           op_(plan_->op),
@@ -70,10 +90,11 @@ public:
         auto& limits = limits_of_(left);
         limits.Flatten();
         start(keys, limits);
+        plan_->count(left.size(), 0);
         while (!asking_.empty()) {
             place_.activity.throw_if_cancelled();
             find_candidates(limits);
-            plan_->execution.count_read(rows_.size());
+            plan_->count(0, rows_.size());
             check_candidates(keys);
             for (const auto asker : askers_) {
                 wanted_[asker]--;
@@ -131,7 +152,7 @@ private:
         RowRef skipped;
         idx_t count = 0;
         while (count < op_.skip && ordered_.next({&skipped, 1}) == 1) count++;
-        plan_->execution.count_read(count);
+        plan_->count(0, count);
     }
 
     // Fills a batch from the askers at the back.
@@ -229,7 +250,7 @@ private:
         emit(output_);
     }
 
-    std::shared_ptr<const ProbePlan> plan_;
+    std::shared_ptr<ProbePlan> plan_;
     const Probe& op_;
     const Workplace& place_;
     Evaluator keys_of_;
@@ -275,7 +296,7 @@ IndexDefinition index_of(const Probe& probe, const std::string& settings) {
 }
 
 Outlet probe_stage(Execution& execution, const Node& node, Outlet outlet) {
-    return [plan = std::make_shared<const ProbePlan>(execution, node), outlet = std::move(outlet)] {
+    return [plan = std::make_shared<ProbePlan>(execution, node), outlet = std::move(outlet)] {
         return std::make_unique<ProbeStage>(plan, outlet);
     };
 }

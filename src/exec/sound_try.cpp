@@ -65,7 +65,7 @@ bool is_try(const duckdb::Expression& expr) { return expr.GetExpressionType() ==
 Expr with_sound_try(const Expr& expr) {
     if (!expr || !contains(*expr, is_try)) return expr;
     return rewrite(*expr, [](const duckdb::Expression& part) -> Expr {
-        if (!is_try(part) || columns_of(part).empty()) return nullptr;
+        if (!is_try(part)) return nullptr;
         Exprs arguments;
         auto body = part.Copy();
         auto& tried = body->Cast<duckdb::BoundOperatorExpression>().children[0];

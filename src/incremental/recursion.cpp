@@ -64,8 +64,7 @@ public:
 
     NodePtr change(Rules& rules, const NodePtr& stored) const override {
         const Loop loop{rules, stored};
-        const auto seeds =
-            union_all({rules.change(loop.base), rules.change(over(loop.step, loop.id, loop.old_rows()))});
+        auto seeds = union_all({rules.change(loop.base), rules.change(over(loop.step, loop.id, loop.old_rows()))});
         if (seeds->is<NoRows>()) return seeds;
         const auto round = rules.consolidate(make_node(Work{loop.id}, {}, seeds->fields));
         return rules.consolidate(make_node(Iterate{loop.id, loop.width - 1},

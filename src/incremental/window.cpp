@@ -192,11 +192,10 @@ public:
         const auto counted = rules.consolidate(
             union_all({weighted(before, concat(input_->columns(), {before->last()}), 1),
                        project(change, concat(input_->columns(), {boolean(true), weight_of(change)}))}));
-        auto lost_row =
-            rules.functions().call("error", {constant("a row that left a window's input is not in its state")})->Copy();
-        lost_row->return_type = LogicalType::BIGINT;
-        const auto copies = if_else(compare(weight_of(counted), Comparison::COMPARE_LESSTHAN, bigint(0)),
-                                    share(std::move(lost_row)), weight_of(counted));
+        const auto lost_row =
+            rules.functions().failure("a row that left a window's input is not in its state", LogicalType::BIGINT);
+        const auto copies =
+            if_else(compare(weight_of(counted), Comparison::COMPARE_LESSTHAN, bigint(0)), lost_row, weight_of(counted));
         const auto computed = compute(first_columns(make_node(Repeat{copies}, {counted}), width + 1));
         auto now = project(filter(computed, {computed->column(width)}),
                            concat(input_->columns(), last_columns(computed, outputs_.size())));

@@ -24,7 +24,7 @@ template <class T>
 T take(std::string_view& bytes) {
     ensure(bytes.size() >= sizeof(T), "an exact sum is cut short");
     T value;
-    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
     bytes.remove_prefix(sizeof value);
     return value;
 }

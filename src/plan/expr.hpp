@@ -1,6 +1,9 @@
 // Scalar expressions: DuckDB's bound trees, immutable and shared, which name columns by position.
 #pragma once
 
+#include <algorithm>
+#include <duckdb/common/enums/order_type.hpp>
+#include <duckdb/common/types/value.hpp>
 #include <duckdb/planner/expression.hpp>
 #include <functional>
 #include <memory>

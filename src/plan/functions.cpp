@@ -2,7 +2,6 @@
 
 #include <duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp>
 #include <duckdb/common/type_visitor.hpp>
-#include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/function/function_binder.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/planner/expression/list.hpp>
@@ -60,8 +59,10 @@ Expr Functions::convert(const Expr& value, const LogicalType& type) const {
     return substitute(share(duckdb::BoundCastExpression::AddCastToType(context_, stand_in->Copy(), type)), {value});
 }
 
-Value Functions::evaluate(const duckdb::Expression& expr) const {
-    return duckdb::ExpressionExecutor::EvaluateScalar(context_, expr, true);
+Expr Functions::failure(const std::string& message, const LogicalType& type) const {
+    auto error = call("error", {constant(message)})->Copy();
+    error->return_type = type;
+    return share(std::move(error));
 }
 
 Expr Functions::sort_key(const Orderings& order) const {

@@ -19,8 +19,8 @@ public:
     Expr aggregate(const std::string& name, const Exprs& arguments) const;
     // Unlike the plain cast, it follows the connection's settings, such as its time zone.
     Expr convert(const Expr& value, const LogicalType& type) const;
-    // Of an expression that uses no column.
-    Value evaluate(const duckdb::Expression& expr) const;
+    // Raises the error, in the place of a value of that type.
+    Expr failure(const std::string& message, const LogicalType& type) const;
 
     // Bytes that compare as the values do. The key of some first values is a prefix of the key of all.
     Expr sort_key(const Orderings& order) const;

@@ -229,9 +229,8 @@ NodePtr single_match(const Functions& functions, const NodePtr& left, const Node
     const auto is_many = compare(rows->last(), Comparison::COMPARE_GREATERTHAN, bigint(1));
     auto values = left->columns();
     for (const auto& value : rows->columns(left->width() + keys.size(), rows->width() - 1)) {
-        auto error = functions.call("error", {constant(kManyRows)})->Copy();
-        error->return_type = value->return_type;
-        values.push_back(many_rows == ManyRows::Fail ? if_else(is_many, share(std::move(error)), value) : value);
+        const auto checked = if_else(is_many, functions.failure(kManyRows, value->return_type), value);
+        values.push_back(many_rows == ManyRows::Fail ? checked : value);
     }
     return project(rows, values);
 }
@@ -242,7 +241,7 @@ NodePtr as_of_join(const Functions& functions, duckdb::JoinType type, const Node
     auto keys = split_sides(conditions, left->width());
     const auto found = std::ranges::find_if(keys, [](const Compared& key) { return is_range(key.comparison); });
     ensure(found != keys.end(), "an ASOF join has no inequality");
-    const auto time = *found;
+    const auto time = std::move(*found);
     keys.erase(found);
 
     const bool looks_back = !is_less(time.comparison);

@@ -2,6 +2,8 @@
 // Conditions are over the left columns and then the right ones.
 #pragma once
 
+#include <duckdb/common/enums/join_type.hpp>
+
 #include "plan/simplify.hpp"
 
 namespace upwell {

@@ -199,7 +199,8 @@ std::string to_text(const Expr& expr, const Fields& fields) {
         names.at(position) = named(column(position, fields.at(position).type), fields.at(position).name);
     }
     auto text = abbreviated(*substitute(expr, names))->ToString();
-    for (const auto* usual : {" NULLS LAST", " ASC"}) text = duckdb::StringUtil::Replace(text, usual, "");
+    text = duckdb::StringUtil::Replace(text, " ASC NULLS LAST", "");
+    text = duckdb::StringUtil::Replace(text, " DESC NULLS LAST", " DESC");
     if (expr->GetExpressionClass() == duckdb::ExpressionClass::BOUND_COMPARISON) text = text.substr(1, text.size() - 2);
     return duckdb::StringUtil::Replace(text, "\n", " ");
 }

@@ -5,6 +5,7 @@
 #include <duckdb/planner/operator/list.hpp>
 
 #include "base/digest.hpp"
+#include "base/error.hpp"
 #include "plan/translator.hpp"
 #include "table/scan.hpp"
 

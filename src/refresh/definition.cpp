@@ -1,5 +1,6 @@
 #include "refresh/definition.hpp"
 
+#include <duckdb/main/client_context.hpp>
 #include <duckdb/main/settings.hpp>
 #include <nlohmann/json.hpp>
 

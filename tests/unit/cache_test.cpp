@@ -1,5 +1,5 @@
 // The column cache and its indexes, held against the rows themselves.
-#include <duckdb/planner/expression/bound_reference_expression.hpp>
+#include <duckdb/execution/expression_executor.hpp>
 #include <fstream>
 #include <random>
 
@@ -27,7 +27,8 @@ protected:
     IndexDefinition ordered() const { return {"ordered", {0}, {remainder(3)}, functions.sort_key({{number}})}; }
 
     std::string key_of(int64_t value) const {
-        return duckdb::StringValue::Get(functions.evaluate(*functions.sort_key({{bigint(value)}})));
+        return duckdb::StringValue::Get(
+            duckdb::ExpressionExecutor::EvaluateScalar(context(), *functions.sort_key({{bigint(value)}})));
     }
 
     template <class Cursor>
@@ -100,7 +101,7 @@ TEST_F(CacheTest, ReadsBackNumbersOfEveryWidth) {
 }
 
 TEST_F(CacheTest, IndexesFollowRandomChangesAtEverySnapshot) {
-    std::mt19937 random(7);
+    std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
     std::vector<FileSetPtr> history{insert(numbers(0, kRowsOnDisk))->rows};
     for (int step = 0; step < 40; step++) {
         const auto at = static_cast<int64_t>(random() % kRowsOnDisk);
@@ -172,7 +173,7 @@ TEST_F(CacheTest, AnotherProcessNeedsNoDataFile) {
 TEST_F(CacheTest, NoDamagedByteIsBelieved) {
     const auto files = insert(numbers(0, kRowsOnDisk))->rows;
     expect_hash_index_is_right(files, 1);
-    std::mt19937 random(11);
+    std::mt19937 random(11);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
     for (int round = 0; round < 30; round++) {
         const auto paths = cache_files();
         ASSERT_EQ(paths.size(), 2U);

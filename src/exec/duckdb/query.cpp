@@ -4,6 +4,7 @@
 #include <duckdb/execution/physical_plan_generator.hpp>
 #include <duckdb/main/client_config.hpp>
 #include <duckdb/parser/statement/logical_plan_statement.hpp>
+#include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/operator/logical_extension_operator.hpp>
 
 #include "exec/operators.hpp"
