@@ -83,7 +83,8 @@ class Campaign:
         print(
             f"Seeds {self.options.seed} to {self.options.seed + self.lakes - 1} took "
             f"{time.monotonic() - self.started:.0f} s. The rows of {tally['changed']} passing views changed. "
-            f"DuckDB failed on {tally['skipped']} queries and contradicted itself on {tally['oracle fault']}."
+            f"DuckDB failed or gave too many rows on {tally['skipped']} queries, "
+            f"and contradicted itself on {tally['oracle fault']}."
         )
         skipped = tally["skipped"] + tally["oracle fault"]
         print(f"fuzz: {tally['passed']} passed, {tally['failed']} failed, {skipped} skipped")

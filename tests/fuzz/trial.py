@@ -14,6 +14,7 @@ from support.sessions import connect, connect_duckdb, records
 
 REFRESH_MODES = ("INCREMENTAL", "NO_DATA")
 WRONG_ROWS = "wrong rows"
+MOST_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Trial:
     def advance(self, view):
         try:
             want = self.expected_rows(view)
-        except duckdb.Error:
+        except (duckdb.Error, OverflowError):
             self.retire(view, "skipped")
             return
         self.announce(view.name, self.step)
@@ -116,7 +117,9 @@ class Trial:
     def expected_rows(self, view):
         if self.step == 0 and any(other.upstream == view.name for other in self.case.views):
             self.oracle.execute(f"CREATE VIEW {view.name} AS {for_oracle(view.sql)}")
-        rows = self.oracle.execute(for_oracle(view.sql)).fetchall()
+        rows = self.oracle.execute(for_oracle(view.sql)).fetchmany(MOST_ROWS)
+        if len(rows) == MOST_ROWS:
+            raise OverflowError("nested joins have multiplied the rows past comparing")
         self.results[view.name].add(tuple(sorted(map(repr, rows))))
         return rows
 
