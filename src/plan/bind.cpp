@@ -1,6 +1,5 @@
 #include "plan/bind.hpp"
 
-#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/main/client_config.hpp>
 #include <duckdb/optimizer/filter_pushdown.hpp>
 #include <duckdb/optimizer/optimizer.hpp>
@@ -9,6 +8,7 @@
 #include <duckdb/planner/operator/logical_get.hpp>
 
 #include "base/error.hpp"
+#include "plan/collation.hpp"
 #include "plan/determinism.hpp"
 #include "plan/prune.hpp"
 #include "plan/translator.hpp"
@@ -28,15 +28,6 @@ void refuse_pushdown(duckdb::TableFunction& function) {
     function.filter_pushdown = false;
     function.pushdown_complex_filter = nullptr;
     function.pushdown_expression = nullptr;
-}
-
-// A collation has done its work once the query has run.
-LogicalType without_collation(const LogicalType& type) {
-    return duckdb::TypeVisitor::VisitReplace(type, [](const LogicalType& part) {
-        const bool is_collated =
-            part.id() == duckdb::LogicalTypeId::VARCHAR && !duckdb::StringType::GetCollation(part).empty();
-        return is_collated ? LogicalType::VARCHAR : part;
-    });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "plan/collation.hpp"
 #include "plan/print.hpp"
 
 namespace upwell {
@@ -112,7 +113,8 @@ NodePtr make_node(Operator op, Nodes inputs, const Fields& own) {
     }
     node->scans |= node->is<Scan>();
     check_types(*node, visible);
-    node->fields = concat(std::move(node->fields), added_fields(*node, visible, own));
+    for (const auto& [name, type] : added_fields(*node, visible, own))
+        node->fields.push_back({name, without_collation(type)});
     node->has_one_row = has_one_row(*node);
     node->follows_change |= node->is<Changes>() || node->is<Probe>() || node->is<Iterate>() || node->is<Note>();
     if (const auto* work = node->as<Work>()) node->open_loops.insert(work->id);

@@ -1,5 +1,6 @@
 // Operators that look at many rows at once: grouping, set operations, windows and limits.
 #include <duckdb/planner/expression/list.hpp>
+#include <duckdb/planner/expression_binder.hpp>
 #include <duckdb/planner/operator/list.hpp>
 
 #include "base/error.hpp"
@@ -87,13 +88,22 @@ Expr grouping_mask(const Expr& set_number, const duckdb::unsafe_vector<idx_t>& a
     return result;
 }
 
-// Each distinct row, and how often it is in each input.
-NodePtr count_both(const Functions& functions, const NodePtr& left, const NodePtr& right) {
+// Each distinct row, and how often it is in each input. Rows are told apart by the keys, which are over either input.
+NodePtr count_both(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& keys) {
     const auto none = null_of(LogicalType::BOOLEAN);
     const auto rows = union_all({extend(left, {named(boolean(true), "in_left"), named(none, "in_right")}),
                                  extend(right, {none, boolean(true)})});
-    const auto count = [&](const Expr& flag) { return functions.aggregate("count", {flag}); };
-    return aggregate(rows, left->columns(), mapped(rows->columns(left->width(), rows->width()), count));
+    const auto flags = rows->columns(left->width(), rows->width());
+    auto aggregates = mapped(flags, [&](const Expr& flag) { return functions.aggregate("count", {flag}); });
+    auto values = left->columns();
+    for (idx_t i = 0; i < keys.size(); i++) {
+        if (as_column(keys[i])) continue;
+        // Under a collation, a row is shown as one of its spellings on the left.
+        aggregates.push_back(functions.aggregate("any_value", {only_if(flags[0], values[i])}));
+        values[i] = column(keys.size() + aggregates.size() - 1, values[i]->return_type);
+    }
+    const auto counts = aggregate(rows, keys, aggregates);
+    return project(counts, concat(values, counts->columns(keys.size(), keys.size() + flags.size())));
 }
 
 NodePtr repeat_rows(const NodePtr& counts, const Expr& times) {
@@ -101,8 +111,8 @@ NodePtr repeat_rows(const NodePtr& counts, const Expr& times) {
     return first_columns(make_node(Repeat{times}, {kept}), counts->width() - 2);
 }
 
-NodePtr except_all(const Functions& functions, const NodePtr& left, const NodePtr& right) {
-    const auto counts = count_both(functions, left, right);
+NodePtr except_all(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& keys) {
+    const auto counts = count_both(functions, left, right, keys);
     return repeat_rows(counts, functions.call("-", counts->columns(left->width(), counts->width())));
 }
 
@@ -178,8 +188,13 @@ Scope Translator::set_operation(LogicalOperator& op) {
     const auto right = rows_of(*op.children[1]);
     const bool is_except = op.type == duckdb::LogicalOperatorType::LOGICAL_EXCEPT;
     const bool is_all = op.Cast<duckdb::LogicalSetOperation>().setop_all;
-    if (is_all && is_except) return named_scope(op, except_all(functions_, left, right));
-    const auto counts = count_both(functions_, left, right);
+    const auto keys = mapped(every_position(left->width()), [&](idx_t i) {
+        auto key = left->column(i)->Copy();
+        duckdb::ExpressionBinder::PushCollation(context_, key, op.types[i]);
+        return share(std::move(key));
+    });
+    if (is_all && is_except) return named_scope(op, except_all(functions_, left, right, keys));
+    const auto counts = count_both(functions_, left, right, keys);
     const auto sides = counts->columns(left->width(), counts->width());
     if (is_all) return named_scope(op, repeat_rows(counts, functions_.call("least", sides)));
     const auto on_right = is_except ? Comparison::COMPARE_EQUAL : Comparison::COMPARE_GREATERTHAN;
@@ -251,7 +266,7 @@ Scope Translator::limit(LogicalOperator& op) {
         };
         // DuckDB spells LIMIT NULL as the largest count.
         if (limit.Type() == LimitNodeType::UNSET || limit.GetConstantValue() >= idx_t{1} << 62) {
-            if (skipped > 0) scope.node = except_all(functions_, scope.node, top(skipped));
+            if (skipped > 0) scope.node = except_all(functions_, scope.node, top(skipped), scope.node->columns());
             return scope;
         }
         scope.node = top(limit.GetConstantValue() + skipped);

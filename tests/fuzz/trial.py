@@ -62,7 +62,7 @@ class Trial:
         if not self.case.cached:
             os.environ["UPWELL_CACHE_SIZE"] = "0"
         self.announce(None, 0)
-        self.lake = self.open_lake(self.folder / "lake")
+        self.connect()
         self.oracle = connect_oracle()
         try:
             self.run_steps()
@@ -74,6 +74,12 @@ class Trial:
             self.oracle.close()
         return self.outcome
 
+    def connect(self):
+        self.lake = self.open_lake(self.folder / "lake")
+        # Jobs run side by side, so most lakes have one thread.
+        if self.case.seed % 8:
+            self.lake.execute("SET threads = 1")
+
     def run_steps(self):
         self.change(self.case.setup())
         for number, step in enumerate(self.case.steps):
@@ -82,7 +88,7 @@ class Trial:
             self.change([change.sql() for change in step.changes])
             if step.reconnect:
                 self.lake.close()
-                self.lake = self.open_lake(self.folder / "lake")
+                self.connect()
             for view in self.case.views:
                 if view.name in self.live:
                     self.advance(view)
