@@ -188,9 +188,13 @@ Scope Translator::set_operation(LogicalOperator& op) {
     const auto right = rows_of(*op.children[1]);
     const bool is_except = op.type == duckdb::LogicalOperatorType::LOGICAL_EXCEPT;
     const bool is_all = op.Cast<duckdb::LogicalSetOperation>().setop_all;
+    // DuckDB drops a projection of plain columns, and any COLLATE on them with it. A view gives what its query gives.
+    const bool keeps_collations = std::ranges::any_of(op.children[0]->expressions, [](const OwnedExpr& value) {
+        return value->GetExpressionClass() != duckdb::ExpressionClass::BOUND_COLUMN_REF;
+    });
     const auto keys = mapped(every_position(left->width()), [&](idx_t i) {
         auto key = left->column(i)->Copy();
-        duckdb::ExpressionBinder::PushCollation(context_, key, op.types[i]);
+        duckdb::ExpressionBinder::PushCollation(context_, key, keeps_collations ? op.types[i] : left->fields[i].type);
         return share(std::move(key));
     });
     if (is_all && is_except) return named_scope(op, except_all(functions_, left, right, keys));
