@@ -4,6 +4,7 @@
 #include <duckdb/function/create_sort_key.hpp>
 
 #include "base/error.hpp"
+#include "base/selection.hpp"
 #include "base/tasks.hpp"
 
 namespace upwell {
@@ -70,6 +71,7 @@ void each_batch(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& 
         for (uint32_t i = 0; i < rows.size(); i++) rows[i] = {file, static_cast<uint32_t>(first + i)};
         auto& chunk = reader.read(rows);
         if (const auto passed = only ? only->SelectExpression(chunk, passing) : rows.size(); passed < rows.size()) {
+            put_in_order(passing, passed);
             for (idx_t i = 0; i < passed; i++) rows[i] = rows[passing.get_index(i)];
             rows.resize(passed);
             chunk.Slice(passing, passed);

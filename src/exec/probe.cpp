@@ -1,5 +1,6 @@
 // The probe operator: joins a stream of rows to stored rows through an index.
 #include "base/error.hpp"
+#include "base/selection.hpp"
 #include "exec/operators.hpp"
 #include "exec/sound_try.hpp"
 
@@ -204,8 +205,7 @@ private:
             const auto count = duckdb::VectorOperations::NotDistinctFrom(asked, found.data[i], nullptr, rows_.size(),
                                                                          &equal, &unequal);
             if (count == rows_.size()) continue;
-            // Nested values come back in any order.
-            std::sort(equal.data(), equal.data() + count);
+            put_in_order(equal, count);
             found.Slice(equal, count);
             keep(equal, count);
         }

@@ -2,6 +2,7 @@
 #include <duckdb/parallel/task_scheduler.hpp>
 #include <duckdb/storage/buffer_manager.hpp>
 
+#include "base/selection.hpp"
 #include "base/tasks.hpp"
 #include "exec/operators.hpp"
 #include "exec/sound_try.hpp"
@@ -128,7 +129,9 @@ idx_t Selector::operator()(DataChunk& input) {
         duckdb::SelectionVector passed(count);
         const auto before = count;
         count = executors_[i]->SelectExpression(input, passed, before == input.size() ? nullptr : &passing_, before);
-        if (count < before) passing_.Initialize(passed);
+        if (count == before) continue;
+        put_in_order(passed, count);
+        passing_.Initialize(passed);
     }
     return count;
 }

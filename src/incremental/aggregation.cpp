@@ -17,8 +17,30 @@ using duckdb::BoundAggregateExpression;
 struct Part {
     // The distinct arguments, or none for the aggregates over all rows.
     Exprs arguments;
+    bool has_accumulators = true;
     Exprs aggregates;
 };
+
+// Restates the aggregate over its distinct arguments, which follow the groups, and returns those arguments. Gives none
+// if that cannot be done.
+Exprs move_to_distinct_arguments(BoundAggregateExpression& call, idx_t groups) {
+    auto arguments = shared(call.children);
+    const auto as_argument = [&](const duckdb::Expression& part) -> Expr {
+        const auto found =
+            std::ranges::find_if(arguments, [&](const Expr& argument) { return same(argument, share(part.Copy())); });
+        return found == arguments.end() ? nullptr : column(groups + (found - arguments.begin()), part.return_type);
+    };
+    auto order = call.order_bys ? orderings_of(call.order_bys->orders) : Orderings{};
+    for (auto& ordering : order) {
+        ordering.value = as_argument(*ordering.value);
+        if (!ordering.value) return {};
+    }
+    if (call.order_bys) call.order_bys->orders = order_nodes(order);
+    for (auto& child : call.children) child = as_argument(*child)->Copy();
+    if (!call.filter) return arguments;
+    const auto passes = share(std::move(call.filter));
+    return mapped(arguments, [&](const Expr& argument) { return only_if(passes, argument); });
+}
 
 }  // namespace
 
@@ -29,20 +51,22 @@ NodePtr Preparer::aggregation(const NodePtr& input, const Aggregate& op) {
         auto copy = each->Copy();
         auto& call = copy->Cast<BoundAggregateExpression>();
         Accumulators trial(functions_);
-        if (!trial.add(call)) return regrouping(input, op);
-        Exprs arguments;
-        if (call.IsDistinct() && trial.list()[0].kind != Accumulator::Kind::First) {
-            for (auto& child : call.children) {
-                const auto value = share(std::move(child));
-                arguments.push_back(call.filter ? only_if(share(call.filter->Copy()), value) : value);
-                child = column(op.groups.size() + arguments.size() - 1, value->return_type)->Copy();
-            }
-            call.filter = nullptr;
+        Part own{.has_accumulators = trial.add(call) != nullptr};
+        if (!own.has_accumulators) {
+            // These may keep NULLs, so a FILTER cannot become one.
+            const bool ignores_repeats =
+                call.IsDistinct() || call.function.name == "bit_or" || call.function.name == "bit_and";
+            if (ignores_repeats && !call.filter) own.arguments = move_to_distinct_arguments(call, op.groups.size());
+            if (own.arguments.empty()) return regrouping(input, op);
+        } else if (call.IsDistinct() && trial.list()[0].kind != Accumulator::Kind::First) {
             call.order_bys = nullptr;
+            own.arguments = move_to_distinct_arguments(call, op.groups.size());
         }
-        auto part = std::ranges::find_if(
-            parts, [&](const Part& other) { return std::ranges::equal(other.arguments, arguments, same); });
-        if (part == parts.end()) part = parts.insert(parts.end(), {arguments});
+        auto part = std::ranges::find_if(parts, [&](const Part& other) {
+            return other.has_accumulators == own.has_accumulators &&
+                   std::ranges::equal(other.arguments, own.arguments, same);
+        });
+        if (part == parts.end()) part = parts.insert(parts.end(), own);
         places.emplace_back(part - parts.begin(), part->aggregates.size());
         part->aggregates.push_back(share(std::move(copy)));
     }
@@ -54,8 +78,8 @@ NodePtr Preparer::aggregation(const NodePtr& input, const Aggregate& op) {
     Exprs conditions;
     for (const auto& part : parts) {
         const auto rows = part.arguments.empty() ? input : accumulation(input, {concat(op.groups, part.arguments)});
-        const auto result =
-            accumulation(rows, {part.arguments.empty() ? op.groups : rows->columns(0, count), part.aggregates});
+        const Aggregate own{part.arguments.empty() ? op.groups : rows->columns(0, count), part.aggregates};
+        const auto result = part.has_accumulators ? accumulation(rows, own) : regrouping(rows, own);
         for (size_t earlier = 0; earlier < results.size(); earlier++) {
             const auto keys = mapped(result->columns(0, count), [&](const Expr& key) {
                 return shift(key, static_cast<int64_t>(starts[earlier]));

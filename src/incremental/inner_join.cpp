@@ -5,6 +5,9 @@
 // State: none; no intermediate result is kept. Cost: each term starts from one input's change and probes outward, the
 // input with the fewest matches first, so it reads the rows that the change joins. Duplicates multiply as rows do, and
 // a NULL key matches only under IS NOT DISTINCT FROM.
+//
+// Where a column is used only as the bound of an inequality, and a change only moves that bound, the rows beyond both
+// the old and the new bound cancel. They are not read.
 #include <duckdb/planner/expression/bound_conjunction_expression.hpp>
 
 #include "incremental/rules.hpp"
@@ -226,17 +229,66 @@ private:
     Matches matches_;
 };
 
+// An inequality whose right side is on one input, in columns that nothing else uses.
+std::optional<Compared> find_moving_bound(const Node& join, idx_t first, idx_t end, const ColumnSet& wanted) {
+    const auto& conditions = join.as<Join>()->conditions;
+    for (const auto& condition : conditions) {
+        auto sides = as_comparison(*condition);
+        if (!sides || !is_range(sides->comparison)) continue;
+        if (!uses_only(sides->right, first, end)) sides = sides->flipped();
+        const bool is_other = uses_only(sides->left, 0, first) || uses_only(sides->left, end, join.width());
+        if (!uses_only(sides->right, first, end) || !is_other) continue;
+        auto used = wanted;
+        for (const auto& other : conditions) used.merge(other == condition ? ColumnSet{} : columns_of(*other));
+        if (std::ranges::none_of(columns_of(*sides->right), [&](idx_t at) { return used.contains(at); })) return sides;
+    }
+    return std::nullopt;
+}
+
+// Appends to each changed row the furthest bound among those that differ from it only in the bound, if their weights
+// cancel, and otherwise NULL.
+NodePtr with_furthest_bound(const Functions& functions, const NodePtr& change, const Expr& bound,
+                            Comparison comparison) {
+    Exprs others;
+    for (idx_t at = 0; at + 1 < change->width(); at++) {
+        if (!columns_of(*bound).contains(at)) others.push_back(change->column(at));
+    }
+    const auto groups = concat(functions.identity(others), {boolean(true)});
+    const auto known = or_null(bound);
+    const auto totals = aggregate(change, groups,
+                                  {functions.aggregate("sum", {if_else(is_null(known), bigint(0), weight_of(change))}),
+                                   functions.aggregate(is_less(comparison) ? "min" : "max", {known})});
+    const auto rows = join({change, totals}, same_values(groups, totals->columns(), change->width()));
+    const auto cancels =
+        compare(rows->column(rows->width() - 2), Comparison::COMPARE_EQUAL, constant(Value::HUGEINT(0)));
+    return project(
+        rows, concat(change->columns(), {named(only_if(cancels, cast(rows->last(), bound->return_type)), "furthest")}));
+}
+
 }  // namespace
 
-NodePtr join_change(Rules& rules, const NodePtr& node) {
+NodePtr join_change(Rules& rules, const NodePtr& node, const ColumnSet& wanted) {
     const bool cancels_at_once = rules.stray_pairs() == StrayPairs::CancelAtOnce;
     std::vector moments(node->inputs.size(), Moment::Old);
     Nodes terms{no_rows(concat(node->fields, {{"weight", LogicalType::BIGINT}}))};
     Exprs untested;
+    idx_t end = 0;
     for (idx_t i = 0; i < node->inputs.size(); moments[i++] = Moment::New) {
+        const auto first = std::exchange(end, end + node->inputs[i]->width());
         const auto change = rules.consolidate(rules.change(node->inputs[i]));
         if (change->is<NoRows>()) continue;
-        JoinWalk walk(rules, *node, change, {}, moments);
+        auto rows = change;
+        Matches band;
+        // Stray pairs cancel at once only if every term has them.
+        if (const auto test = cancels_at_once ? std::nullopt : find_moving_bound(*node, first, end, wanted)) {
+            rows = with_furthest_bound(rules.functions(), change, shift(test->right, -static_cast<int64_t>(first)),
+                                       test->comparison);
+            band.push_back({test->left,
+                            is_less(test->comparison) ? Comparison::COMPARE_GREATERTHANOREQUALTO
+                                                      : Comparison::COMPARE_LESSTHANOREQUALTO,
+                            rows->last(), true});
+        }
+        JoinWalk walk(rules, *node, rows, band, moments);
         walk.place(i, 0);
         const auto term = walk.finish({weight_of(change)});
         terms.push_back(cancels_at_once ? term : filter(term, walk.untested()));

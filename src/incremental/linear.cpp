@@ -13,8 +13,11 @@ NodePtr linear_change(Rules& rules, const NodePtr& node) {
         return union_all(mapped(node->inputs, [&](const NodePtr& input) { return rules.change(input); }));
     if (node->is<Filter>() || node->is<Expand>()) return carry_change(rules, node);
     ensure(node->is<Project>() || node->is<Repeat>(), "an operator has no rule");
-    const auto change = rules.change(node->inputs[0]);
-    if (const auto* op = node->as<Project>()) return project(change, concat(op->values, {weight_of(change)}));
+    const auto& input = node->inputs[0];
+    const auto* op = node->as<Project>();
+    const auto change =
+        op != nullptr && input->is<Join>() ? join_change(rules, input, columns_used(op->values)) : rules.change(input);
+    if (op != nullptr) return project(change, concat(op->values, {weight_of(change)}));
     const auto weight = rules.functions().call("*", {weight_of(change), node->as<Repeat>()->count});
     return project(change, concat(node->columns(), {named(weight, "weight")}));
 }

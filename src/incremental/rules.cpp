@@ -17,6 +17,12 @@ NodePtr weighted(const NodePtr& rows, const Exprs& values, int64_t weight) {
     return project(rows, concat(values, {named(bigint(weight), "weight")}));
 }
 
+ColumnSet columns_used(const Exprs& values) {
+    ColumnSet columns;
+    for (const auto& value : values) columns.merge(columns_of(*value));
+    return columns;
+}
+
 Exprs last_columns(const NodePtr& rows, idx_t count) { return rows->columns(rows->width() - count, rows->width()); }
 
 Rules::Rules(const Functions& functions, Statistics& statistics, StrayPairs stray_pairs)
@@ -46,7 +52,7 @@ NodePtr Rules::derive_change(const NodePtr& node) {
                           },
                           [&](const Either&) { return change(node->inputs[1]); },
                           [&](const Stored& op) { return op.rule->change(*this, node); },
-                          [&](const Join&) { return join_change(*this, node); },
+                          [&](const Join&) { return join_change(*this, node, columns_used(node->columns())); },
                           [&](const Exists&) { return exists_change(*this, node); },
                           [&](const Threshold&) { return threshold_change(*this, node); },
                           [&](const AsOf&) { return as_of_change(*this, node); },

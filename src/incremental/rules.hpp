@@ -56,6 +56,7 @@ struct StoredRows {
 inline Expr weight_of(const NodePtr& change) { return change->last(); }
 // Rows as a change.
 NodePtr weighted(const NodePtr& rows, const Exprs& values, int64_t weight);
+ColumnSet columns_used(const Exprs& values);
 // The input's last `count` columns.
 Exprs last_columns(const NodePtr& rows, idx_t count);
 
@@ -123,7 +124,8 @@ Matches same_keys(const Exprs& values, const NodePtr& left);
 NodePtr linear_change(Rules& rules, const NodePtr& node);
 NodePtr linear_append(const NodePtr& left, const Node& node, const Exprs& columns);
 
-NodePtr join_change(Rules& rules, const NodePtr& node);
+// Right only once the columns that are not wanted have been projected away.
+NodePtr join_change(Rules& rules, const NodePtr& node, const ColumnSet& wanted);
 NodePtr join_lookup(Rules& rules, const NodePtr& left, const NodePtr& node, const Matches& matches, Moment moment);
 
 NodePtr exists_change(Rules& rules, const NodePtr& node);

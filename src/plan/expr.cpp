@@ -60,7 +60,8 @@ void add_conjuncts(const Expression& expr, Exprs& found) {
 template <class Function>
 void sign_function(const Function& function, const duckdb::unique_ptr<duckdb::FunctionData>& data, std::string& text) {
     text += function.name;
-    if (!data || !function.HasSerializationCallbacks()) return;
+    // An aggregate under EXPORT_STATE cannot be serialized, and its type names it.
+    if (!data || !function.HasSerializationCallbacks() || function.name.starts_with("aggregate_state_export")) return;
     duckdb::MemoryStream stream;
     duckdb::BinarySerializer serializer(stream);
     serializer.Begin();

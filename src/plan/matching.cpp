@@ -63,10 +63,27 @@ NodePtr with_result(const NodePtr& node, idx_t left_width, const Expr& result) {
     return project(node, concat(node->columns(0, left_width), {named(result, "exists")}));
 }
 
+// As joins that drop the extreme, a move of it reads only the rows that it passes.
+NodePtr split_by_extreme(const Functions& functions, const NodePtr& left, const NodePtr& right,
+                         const SortedConditions& sorted) {
+    const auto& test = sorted.inequalities[0];
+    const auto extremes = aggregate(push_filter(right, {is_not_null(test.right)}), right_sides(sorted.keys),
+                                    {functions.aggregate(is_less(test.comparison) ? "max" : "min", {test.right})});
+    const auto keys = joined_keys(sorted.keys, extremes->columns(), left->width());
+    const auto side = [&](Comparison comparison, bool has_match) {
+        const auto condition = compare(test.left, comparison, columns_after(*left, *extremes).back());
+        return with_result(flat_join({left, extremes}, concat(keys, {condition})), left->width(), boolean(has_match));
+    };
+    const auto others = unmatched(functions, left, extremes, concat(keys, {is_not_null(test.left)}));
+    return union_all({side(test.comparison, true), side(duckdb::NegateComparisonExpression(test.comparison), false),
+                      extend(others, {boolean(false)})});
+}
+
 // Some right value is below x exactly if the least is.
 NodePtr match_extremes(const Functions& functions, const NodePtr& left, const NodePtr& right,
                        const SortedConditions& sorted) {
     const auto& test = sorted.inequalities[0];
+    if (!sorted.keys.empty() && is_range(test.comparison)) return split_by_extreme(functions, left, right, sorted);
     const auto comparisons = test.comparison == Comparison::COMPARE_NOTEQUAL
                                  ? std::vector{Comparison::COMPARE_LESSTHAN, Comparison::COMPARE_GREATERTHAN}
                                  : std::vector{test.comparison};
@@ -172,7 +189,8 @@ NodePtr has_direct_match(const Functions& functions, const NodePtr& left, const 
         return sides && sides->comparison == Comparison::COMPARE_NOT_DISTINCT_FROM && same(sides->left, sides->right);
     });
     const SortedConditions sorted(tests, left->width());
-    const bool needs_values = sorted.others > 0 || !sorted.inequalities.empty();
+    const bool needs_values = sorted.others > 0 || sorted.inequalities.size() > 1 ||
+                              (sorted.inequalities.size() == 1 && !is_range(sorted.inequalities[0].comparison));
     return needs_values ? nullptr : has_match(functions, left, others[0], tests);
 }
 

@@ -10,8 +10,8 @@ namespace upwell {
 
 // The left rows, and whether each has a match. Never NULL.
 NodePtr has_match(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& conditions);
-// The same for a correlated subquery that joins `values`, the distinct left values, to one input by equalities. It
-// then needs no such state. Null for other shapes.
+// The same for a correlated subquery that joins `values`, the distinct left values, to one input by equalities and at
+// most one inequality. It then needs no such state. Null for other shapes.
 NodePtr has_direct_match(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& conditions,
                          const NodePtr& values);
 NodePtr unmatched(const Functions& functions, const NodePtr& left, const NodePtr& right, const Exprs& conditions);

@@ -140,8 +140,9 @@ private:
         const auto& input = node.inputs[i];
         const bool names_stored_rows = node.is<Scan>() || (node.is<Probe>() && i == 1) || (node.is<Apply>() && i == 0);
         if (names_stored_rows) return prune(input);
-        // These do not carry their input's other columns along, so they need no projection to shed them.
-        if ((node.is<Project>() || node.is<Aggregate>()) && prune(input).node->width() > 0) return prune(input);
+        // These do not carry their input's other columns along. Still, a join's rule gains by knowing what is used.
+        const bool sheds_columns = node.is<Project>() || (node.is<Aggregate>() && !input->is<Join>());
+        if (sheds_columns && prune(input).node->width() > 0) return prune(input);
         Pruned selected{select(input, needs), Exprs(input->width())};
         idx_t next = 0;
         for (const auto at : needs) selected.columns[at] = selected.node->column(next++);
