@@ -61,3 +61,8 @@ if(unit_test_sources)
     target_link_libraries(unit_tests PRIVATE upwell_engine GTest::gtest_main)
     target_precompile_headers(unit_tests REUSE_FROM upwell_engine)
 endif()
+
+file(GLOB test_programs CONFIGURE_DEPENDS tests/*/targets.cmake)
+foreach(program IN LISTS test_programs)
+    include(${program})
+endforeach()
