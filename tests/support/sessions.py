@@ -30,6 +30,10 @@ def read_with_deltalake(folder):
     query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(folder))
     # With several partitions, deltalake 1.5 can apply a deletion vector to the wrong rows.
     query.execute("SET datafusion.execution.target_partitions = 1").read_all()
-    table = pyarrow.table(query.execute("SELECT * FROM t").read_all())
+    return python_rows(pyarrow.table(query.execute("SELECT * FROM t").read_all()))
+
+
+def python_rows(arrow_table):
+    """DuckDB converts the values, so that they have the types that Upwell's have."""
     with connect_duckdb() as oracle:
-        return oracle.from_arrow(table).fetchall()
+        return oracle.from_arrow(arrow_table).fetchall()

@@ -1,0 +1,88 @@
+"""Apache Spark with Delta, as a peer that reads and writes a table's folder."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+from support.sessions import python_rows
+
+SET_UP = Path(__file__).parents[2] / "scripts" / "spark_setup.sh"
+LOOPBACK = "127.0.0.1"
+SETTINGS = {
+    "spark.master": "local[1]",
+    "spark.driver.host": LOOPBACK,
+    "spark.driver.bindAddress": LOOPBACK,
+    "spark.driver.memory": "1g",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    # No table is in S3. Should a path ever say so, the request stays on this machine.
+    "spark.hadoop.fs.s3a.endpoint": f"http://{LOOPBACK}:1",
+    "spark.hadoop.fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+    "spark.hadoop.fs.s3a.access.key": "dummy",
+    "spark.hadoop.fs.s3a.secret.key": "dummy",
+    # The tables are tiny, so planning and compiling are all of the cost.
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.databricks.delta.snapshotPartitions": "1",
+}
+JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Duser.timezone=UTC"
+
+
+class Spark:
+    """A local Spark, installed on first use. Rows are tuples of the values that Upwell would give."""
+
+    def __init__(self, scratch):
+        home = Path(subprocess.check_output([SET_UP], text=True).removesuffix("\n"))
+        sys.path.append(str(home / "python"))
+        from pyspark.sql import SparkSession
+
+        settings = SETTINGS | {
+            "spark.driver.extraClassPath": str(home / "jars" / "*"),
+            "spark.driver.extraJavaOptions": JAVA_OPTIONS,
+            "spark.local.dir": str(scratch),
+            "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+        }
+        environment = {
+            "PATH": os.environ["PATH"],
+            "JAVA_HOME": str(home / "java"),
+            "SPARK_HOME": str(home / "python" / "pyspark"),
+            "SPARK_LOCAL_IP": LOOPBACK,
+            "SPARK_LOCAL_HOSTNAME": "localhost",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "LC_ALL": "C.UTF-8",  # Java encodes file names by the locale
+        }
+        # The user's own Spark, Hadoop and cloud settings do not reach the JVM.
+        with mock.patch.dict(os.environ, environment, clear=True):
+            self.session = SparkSession.builder.config(map=settings).getOrCreate()
+        self.session.sparkContext.setLogLevel("OFF")
+
+    def close(self):
+        self.session.stop()
+
+    def read(self, folder, *, version=None, where="true"):
+        """The rows at `version`, or else the latest, that pass `where`, which is in Spark's SQL."""
+        return _rows(self._load(folder, versionAsOf=version).where(where))
+
+    def read_changes(self, folder, first_version, last_version=None):
+        """The change feed, with both ends included. A row ends with its `_change_type` and `_commit_version`."""
+        feed = self._load(folder, readChangeFeed=True, startingVersion=first_version, endingVersion=last_version)
+        return _rows(feed.drop("_commit_timestamp"))
+
+    def execute(self, folder, statement):
+        """The rows of a statement in Spark's SQL, in which `{table}` stands for the table in `folder`."""
+        quoted = str(folder).replace("`", "``")
+        return _rows(self.session.sql(statement.replace("{table}", f"delta.`{quoted}`")))
+
+    def _load(self, folder, **options):
+        given = {name: value for name, value in options.items() if value is not None}
+        return self.session.read.format("delta").options(**given).load(str(folder))
+
+
+def _rows(frame):
+    return python_rows(frame.toArrow()) if frame.columns else []
