@@ -1,5 +1,6 @@
 """Fixtures, and the collection of SQL scripts as tests. See README.md."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,12 +9,14 @@ import upwell
 from support.runner import ScriptFailedError, ScriptRunner
 from support.script import parse_script, with_expected_lines
 from support.sessions import connect
+from support.spark import Spark
 
 VIEW_SCRIPTS = Path(__file__).parent / "sql" / "views"
 
 
 def pytest_addoption(parser):
     parser.addoption("--rewrite", action="store_true", help="make each script's expected rows the actual ones")
+    parser.addoption("--spark", action="store_true", help="read each script's tables back with Spark too")
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +31,13 @@ def lake(tmp_path) -> upwell.Connection:
         yield connection
 
 
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """Mark its tests with `xdist_group("spark")`, or each worker starts a JVM."""
+    with closing(Spark(tmp_path_factory.mktemp("spark"))) as peer:
+        yield peer
+
+
 def pytest_collect_file(parent, file_path):
     return ScriptFile.from_parent(parent, path=file_path) if file_path.suffix == ".test" else None
 
@@ -39,8 +49,8 @@ class ScriptFile(pytest.Module):
         return self
 
     def collect(self):
-        def cache_on(tmp_path):
-            self.run(tmp_path)
+        def cache_on(tmp_path, request):
+            self.run(tmp_path, request.getfixturevalue("spark") if self.config.getoption("spark") else None)
 
         def cache_off(tmp_path, monkeypatch):
             monkeypatch.setenv("UPWELL_CACHE_SIZE", "0")
@@ -50,12 +60,12 @@ class ScriptFile(pytest.Module):
         for test in (cache_on, cache_off) if both else (cache_on,):
             yield pytest.Function.from_parent(self, name=test.__name__, callobj=test)
 
-    def run(self, folder):
+    def run(self, folder, spark=None):
         text = self.path.read_text(encoding="utf-8")
         actual = {}
         on_other_rows = actual.__setitem__ if self.config.getoption("rewrite") else None
         try:
-            ScriptRunner(folder, on_other_rows).run(parse_script(text))
+            ScriptRunner(folder, on_other_rows, spark).run(parse_script(text))
         except ScriptFailedError as error:
             raise pytest.fail.Exception(f"{self.path}:{error}", pytrace=False) from None
         finally:

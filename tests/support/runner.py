@@ -34,11 +34,15 @@ def expect(holds, message):
 
 
 class ScriptRunner:
-    """Runs a script on a new lake in `folder`. If given, `on_other_rows(record, lines)` replaces a query's failure."""
+    """Runs a script on a new lake in `folder`.
 
-    def __init__(self, folder, on_other_rows=None):
+    If given, `on_other_rows(record, lines)` replaces a query's failure, and `spark` reads the tables back too.
+    """
+
+    def __init__(self, folder, on_other_rows=None, spark=None):
         self.folder = folder
         self.on_other_rows = on_other_rows
+        self.readers = {"deltalake": read_with_deltalake} | ({"Spark": spark.read} if spark else {})
         self.definitions = {}
         self.not_read_back = set()
         self.lake = connect(folder / "lake")
@@ -133,5 +137,7 @@ class ScriptRunner:
         for name, table in self.lake.execute(STORED_TABLES).fetchall():
             if name not in self.not_read_back:
                 location = records(self.lake, f"DESCRIBE DETAIL {table}")[0]["location"]
-                differs = difference(read_with_deltalake(location), self.lake.execute(f"FROM {table}").fetchall())
-                expect(not differs, f"deltalake reads {table} differently: {differs}")
+                want = self.lake.execute(f"FROM {table}").fetchall()
+                for peer, read in self.readers.items():
+                    differs = difference(read(location), want)
+                    expect(not differs, f"{peer} reads {table} differently: {differs}")

@@ -1,5 +1,7 @@
 """A script that is wrong must fail."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from support import runner
@@ -30,6 +32,12 @@ def test_tables_are_read_back(tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "read_with_deltalake", lambda folder: [(2,)])
     with pytest.raises(ScriptFailedError, match=r'deltalake reads "s"\."t" differently'):
         ScriptRunner(tmp_path).run(parse_script("statement ok\nCREATE SCHEMA s; CREATE TABLE s.t AS SELECT 1 AS n"))
+
+
+def test_tables_are_read_back_by_spark_if_it_is_given(tmp_path):
+    spark = SimpleNamespace(read=lambda folder: [(2,)])
+    with pytest.raises(ScriptFailedError, match=r'Spark reads "default"\."t" differently'):
+        ScriptRunner(tmp_path, spark=spark).run(parse_script("statement ok\nCREATE TABLE t AS SELECT 1 AS n"))
 
 
 def test_rewriting_changes_only_expected_rows(tmp_path):
