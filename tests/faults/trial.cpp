@@ -33,7 +33,7 @@ Trial::Trial(Scenario scenario) : scenario_(std::move(scenario)) {
     session_.reset();
     old_files_ = scratch_.save();
 
-    host_.clock = std::make_shared<ClockAhead>(std::chrono::days(scenario_.days_ahead));
+    clock_ = std::make_shared<ClockAhead>(std::chrono::days(scenario_.days_ahead));
     old_state_ = state();
     reset();
     recomputed_views_ = run_script(session(), scenario_.statement);
@@ -54,7 +54,7 @@ void Trial::require_evidence(const Image& after) const {
 }
 
 Session& Trial::session() {
-    if (!session_) session_ = std::make_unique<Session>(scratch_.folder() + "/lake", host_);
+    if (!session_) session_ = std::make_unique<Session>(scratch_.folder() + "/lake", Host{.clock = clock_});
     return *session_;
 }
 

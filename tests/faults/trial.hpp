@@ -44,7 +44,7 @@ private:
 
     Scenario scenario_;
     Scratch scratch_;
-    Host host_;
+    ClockPtr clock_ = std::make_shared<Clock>();
     std::unique_ptr<Session> session_;
     Image old_files_;
     std::string old_state_;
