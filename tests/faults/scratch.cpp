@@ -1,5 +1,6 @@
 #include "scratch.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>
