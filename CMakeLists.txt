@@ -26,7 +26,7 @@ find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind REQUIRED HINTS ${Python_SITEARCH}/nanobind/cmake)
 
 # The layers of the engine, lowest first. Each includes only those before it.
-set(UPWELL_LAYERS base table catalog cache plan incremental exec refresh sql)
+set(UPWELL_LAYERS base table catalog cache plan incremental exec refresh upkeep sql)
 list(TRANSFORM UPWELL_LAYERS REPLACE "(.+)" "src/\\1/*.cpp" OUTPUT_VARIABLE engine_patterns)
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS ${engine_patterns})
 

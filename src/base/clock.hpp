@@ -6,6 +6,9 @@
 
 namespace upwell {
 
+inline constexpr int64_t kMsPerHour = 3'600'000;
+inline constexpr int64_t kMsPerDay = 24 * kMsPerHour;
+
 // The time of day. Tests derive their own. Thread-safe.
 class Clock {
 public:

@@ -4,9 +4,12 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/clock.hpp"
 
 namespace upwell {
 
@@ -19,16 +22,45 @@ public:
     virtual void close() = 0;
 };
 
+// A file that is open for reading. Thread-safe.
+class FileSource {
+public:
+    virtual ~FileSource() = default;
+    virtual uint64_t size() const = 0;
+    // How many bytes it read, which is fewer than there is room for only at the end of the file.
+    virtual size_t read(uint64_t offset, std::span<char> bytes) const = 0;
+
+    // Shorter than asked if the file ends first.
+    std::string read_range(uint64_t offset, uint64_t bytes) const {
+        std::string content(std::min(bytes, size()), '\0');
+        content.resize(read(offset, content));
+        return content;
+    }
+};
+
+struct FileStatus {
+    enum class Kind : uint8_t { File, Folder, Other };
+
+    // A symbolic link is neither a file nor a folder.
+    Kind kind = Kind::File;
+    uint64_t bytes = 0;
+    int64_t modified_ms = 0;
+
+    // By the machine's clock and not the host's, since that is what dates files.
+    int64_t age_ms() const { return Clock().now_ms() - modified_ms; }
+};
+
 // Paths are absolute, with `/` between their parts. A failure is an I/O error that names the path. Thread-safe.
 class FileStore {
 public:
     virtual ~FileStore() = default;
 
-    // Nothing if the file is absent.
+    // Nothing if the file is absent. Refuses one of more than kMaxLogEntryBytes.
     virtual std::optional<std::string> read(const std::string& path) = 0;
-    // Shorter than asked if the file ends first.
-    virtual std::string read_range(const std::string& path, uint64_t offset, uint64_t bytes) = 0;
-    virtual bool exists(const std::string& path) = 0;
+    virtual std::unique_ptr<FileSource> open(const std::string& path) = 0;
+    // Nothing if the path is absent.
+    virtual std::optional<FileStatus> status(const std::string& path) = 0;
+    bool exists(const std::string& path) { return status(path).has_value(); }
     // The names in a folder, sorted. An absent folder is empty.
     virtual std::vector<std::string> list(const std::string& folder) = 0;
 

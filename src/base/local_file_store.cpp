@@ -8,12 +8,14 @@
 #include <cstdio>
 #include <filesystem>
 #include <future>
+#include <mutex>
 #include <set>
 #include <system_error>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/file_store.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace upwell {
@@ -26,36 +28,34 @@ namespace {
 
 std::string folder_of(const std::string& path) { return path.substr(0, std::max<size_t>(path.rfind('/'), 1)); }
 
-class Descriptor {
+class Descriptor final : public FileSource {
 public:
     // Check is_open(), and then errno.
     Descriptor(const std::string& path, int flags)
-        : path_(path), number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+        : path_(path), number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
     Descriptor(const Descriptor&) = delete;
     Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor() {
+    ~Descriptor() override {
         if (is_open()) ::close(number_);
     }
 
     bool is_open() const { return number_ >= 0; }
 
-    uint64_t size() const {
+    uint64_t size() const override {
         struct stat status{};
         if (fstat(number_, &status) != 0) fail_to("read", path_);
         return status.st_size;
     }
 
-    std::string read(uint64_t offset, uint64_t bytes) const {
-        std::string content(bytes, '\0');
+    size_t read(uint64_t offset, std::span<char> bytes) const override {
         size_t done = 0;
-        while (done < content.size()) {
-            const auto count = pread(number_, &content[done], bytes - done, static_cast<off_t>(offset + done));
+        while (done < bytes.size()) {
+            const auto count = pread(number_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
             if (count == 0) break;
             if (count < 0 && errno != EINTR) fail_to("read", path_);
             done += std::max<ssize_t>(count, 0);
         }
-        content.resize(done);
-        return content;
+        return done;
     }
 
     void write(std::string_view bytes) const {
@@ -127,6 +127,7 @@ public:
 
     void append(std::string_view bytes) override {
         constexpr size_t kBufferBytes = size_t{64} << 10U;
+        is_empty_ = is_empty_ && bytes.empty();
         if (buffer_.size() + bytes.size() <= kBufferBytes) {
             buffer_ += bytes;
             return;
@@ -138,13 +139,14 @@ public:
 
     void close() override {
         file_->write(buffer_);
-        file_->start_sync();
+        if (!is_empty_) file_->start_sync();
         file_->close();
     }
 
 private:
     std::unique_ptr<Descriptor> file_;
     std::string buffer_;
+    bool is_empty_ = true;
 };
 
 // False if the name is taken.
@@ -163,21 +165,34 @@ class LocalFileStore final : public FileStore {
 public:
     std::optional<std::string> read(const std::string& path) override {
         const Descriptor file(path, O_RDONLY);
-        if (file.is_open()) return file.read(0, file.size());
-        if (errno != ENOENT) fail_to("open", path);
-        return std::nullopt;
-    }
-
-    std::string read_range(const std::string& path, uint64_t offset, uint64_t bytes) override {
-        const Descriptor file(path, O_RDONLY);
+        if (!file.is_open() && errno == ENOENT) return std::nullopt;
         if (!file.is_open()) fail_to("open", path);
-        return file.read(offset, std::min(bytes, file.size()));
+        const auto bytes = file.size();
+        if (bytes > kMaxLogEntryBytes) {
+            fail(duckdb::ExceptionType::IO, "the file {} has {} bytes, and the limit for a file of a log is {}",
+                 quote_value(path), bytes, kMaxLogEntryBytes);
+        }
+        std::string content(bytes, '\0');
+        content.resize(file.read(0, content));
+        return content;
     }
 
-    bool exists(const std::string& path) override {
-        if (access(path.c_str(), F_OK) == 0) return true;
-        if (errno != ENOENT) fail_to("look for", path);
-        return false;
+    std::unique_ptr<FileSource> open(const std::string& path) override {
+        auto file = std::make_unique<Descriptor>(path, O_RDONLY);
+        if (!file->is_open()) fail_to("open", path);
+        return file;
+    }
+
+    std::optional<FileStatus> status(const std::string& path) override {
+        using Kind = FileStatus::Kind;
+        struct stat found{};
+        if (lstat(path.c_str(), &found) != 0) {
+            if (errno != ENOENT && errno != ENOTDIR) fail_to("look for", path);
+            return std::nullopt;
+        }
+        const auto kind = S_ISREG(found.st_mode) ? Kind::File : S_ISDIR(found.st_mode) ? Kind::Folder : Kind::Other;
+        return FileStatus{kind, static_cast<uint64_t>(found.st_size),
+                          found.st_mtim.tv_sec * 1000 + found.st_mtim.tv_nsec / 1'000'000};
     }
 
     std::vector<std::string> list(const std::string& folder) override {
@@ -198,9 +213,14 @@ public:
         const auto staged = staging_path(path);
         try {
             write(staged, content);
+            auto names = unsettled(after, folder_of(path));
             std::set<std::string> paths{staged};
-            for (const auto& file : after) paths.insert({file, folder_of(file)});
+            for (const auto& name : names) paths.insert(folder_of(name));
+            for (const auto& file : after) {
+                if (names.contains(file)) paths.insert(file);
+            }
             sync_together({paths.begin(), paths.end()});
+            settle(std::move(names));
             if (!rename_if_absent(staged, path)) {
                 unlink(staged.c_str());
                 return false;
@@ -210,6 +230,7 @@ public:
             throw;
         }
         sync_path(folder_of(path));
+        settle({path});
         return true;
     }
 
@@ -219,8 +240,7 @@ public:
     }
 
     void append(const std::string& path, std::string_view bytes) override {
-        std::error_code error;
-        std::filesystem::create_directories(folder_of(path), error);
+        if (!exists(folder_of(path))) make_folder(folder_of(path));
         const Descriptor file(path, O_WRONLY | O_CREAT | O_APPEND);
         if (!file.is_open()) fail_to("open", path);
         file.write(bytes);
@@ -235,6 +255,33 @@ public:
         std::filesystem::remove_all(folder, error);
         if (error) fail_to("remove", folder, error.value());
     }
+
+private:
+    // These files and this folder, and the folders above them, unless their names are known to be durable. Whoever
+    // made one may have failed before syncing its parent.
+    std::set<std::string> unsettled(std::vector<std::string> names, const std::string& folder) {
+        const auto may_be_ours = [](const std::string& name) {
+            return name != "/" &&
+                   (access(folder_of(name).c_str(), R_OK | W_OK) == 0 || (errno != EACCES && errno != EROFS));
+        };
+        names.push_back(folder);
+        const std::scoped_lock lock(mutex_);
+        std::set<std::string> found;
+        for (auto& name : names) {
+            while (!settled_.contains(name) && may_be_ours(name) && found.insert(name).second) name = folder_of(name);
+        }
+        return found;
+    }
+
+    void settle(std::set<std::string> names) {
+        constexpr size_t kMostRemembered = 10'000;
+        const std::scoped_lock lock(mutex_);
+        if (settled_.size() > kMostRemembered) settled_.clear();
+        settled_.merge(names);
+    }
+
+    std::mutex mutex_;
+    std::set<std::string> settled_;
 };
 
 }  // namespace

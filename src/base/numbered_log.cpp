@@ -6,6 +6,17 @@
 #include "base/text.hpp"
 
 namespace upwell {
+namespace {
+
+constexpr size_t kDigits = 20;
+
+std::optional<int64_t> version_of(const std::string& name) {
+    int64_t version = 0;
+    const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), version);
+    return error == std::errc() && end == name.data() + kDigits && version >= 0 ? std::optional(version) : std::nullopt;
+}
+
+}  // namespace
 
 NumberedLog::NumberedLog(FileStorePtr store, std::string folder, const std::string& checkpoint_extension)
     : store_(std::move(store)), folder_(std::move(folder)), checkpoint_suffix_(".checkpoint." + checkpoint_extension) {}
@@ -19,14 +30,25 @@ std::string NumberedLog::checkpoint_path(int64_t version) const {
 NumberedLog::Listing NumberedLog::list() const {
     Listing listing;
     for (const auto& name : store_->list(folder_)) {
-        int64_t version = 0;
-        const auto [suffix, error] = std::from_chars(name.data(), name.data() + name.size(), version);
-        if (error != std::errc() || suffix - name.data() != 20) continue;
-        const bool is_checkpoint = suffix == checkpoint_suffix_;
-        if (is_checkpoint) listing.checkpoints.push_back(version);
-        if (is_checkpoint || std::string_view(suffix) == ".json") listing.newest = version;
+        const auto version = version_of(name);
+        if (!version) continue;
+        const auto suffix = std::string_view(name).substr(kDigits);
+        if (suffix == checkpoint_suffix_) listing.checkpoints.push_back(*version);
+        if (suffix != checkpoint_suffix_ && suffix != ".json") continue;
+        if (listing.oldest < 0) listing.oldest = *version;
+        listing.newest = *version;
     }
     return listing;
+}
+
+bool NumberedLog::has(int64_t version) const {
+    return store_->exists(entry_path(version)) || store_->exists(checkpoint_path(version));
+}
+
+void NumberedLog::remove_before(int64_t version) const {
+    for (const auto& name : store_->list(folder_)) {
+        if (version_of(name).value_or(version) < version) store_->remove(folder_ + "/" + name);
+    }
 }
 
 void fail_damaged(const std::string& path, std::string_view cause) {

@@ -11,6 +11,7 @@ public:
     struct Listing {
         // -1 if there is no entry.
         int64_t newest = -1;
+        int64_t oldest = -1;
         // Ascending.
         std::vector<int64_t> checkpoints;
     };
@@ -25,6 +26,10 @@ public:
     Listing list() const;
     // Nothing if the entry is absent.
     std::optional<std::string> read(int64_t version) const { return store_->read(entry_path(version)); }
+    // Whether its entry or its checkpoint is there.
+    bool has(int64_t version) const;
+    // Oldest first, with the checkpoints and whatever else other engines number like entries.
+    void remove_before(int64_t version) const;
 
 private:
     FileStorePtr store_;

@@ -1,16 +1,23 @@
 #include "base/text.hpp"
 
+#include <fmt/ranges.h>
 #include <sys/random.h>
 
+#include <charconv>
 #include <duckdb/common/string_util.hpp>
 #include <duckdb/common/types/uuid.hpp>
 #include <duckdb/parser/keyword_helper.hpp>
+#include <ranges>
 
 #include "base/error.hpp"
 
 namespace upwell {
 
 std::string quote_name(const std::string& name) { return duckdb::KeywordHelper::WriteOptionallyQuoted(name); }
+
+std::string quote_names(const std::vector<std::string>& names, std::string_view separator) {
+    return fmt::to_string(fmt::join(names | std::views::transform(quote_name), separator));
+}
 
 std::string quote_value(const std::string& value) { return duckdb::KeywordHelper::WriteQuoted(value); }
 
@@ -23,6 +30,12 @@ std::string path_safe(std::string_view text) {
     }
     // Other engines take a leading underscore to mean a hidden file.
     return safe.empty() || safe.front() == '_' ? "t" + safe : safe;
+}
+
+std::optional<int64_t> whole_number(std::string_view text) {
+    int64_t number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 std::string unique_id() {

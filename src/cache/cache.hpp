@@ -12,6 +12,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/error.hpp"
+
 namespace upwell {
 
 class Entry;
@@ -39,6 +41,17 @@ public:
     double remember(uint64_t key, uint64_t rows, const std::function<double()>& estimate);
     // For after Fault::CacheDamage. Drops what this process holds, and from now on tests each file whole as it opens.
     void distrust();
+    // Does the work, and once more after distrust() if it meets damage.
+    template <class Work>
+    auto despite_damage(const Work& work) {
+        try {
+            return work();
+        } catch (const std::exception& error) {
+            if (!is_fault(error, Fault::CacheDamage)) throw;
+        }
+        distrust();
+        return work();
+    }
 
     // The rest is for this folder. Entries are named by a group, which is a folder, and a key within it.
 

@@ -18,7 +18,7 @@ std::vector<EntryContent> decode(duckdb::ClientContext& context, const FileSet& 
     for (const auto column : columns) builders.emplace_back(files.schema[column].type);
     uint64_t rows = 0;
     read_file(context, files, file, columns, [&](duckdb::DataChunk& chunk) {
-        if (context.IsInterrupted()) throw duckdb::InterruptException();
+        throw_if_interrupted(context);
         chunk.Flatten();
         for (size_t i = 0; i < builders.size(); i++) builders[i].append(chunk.data[i], 0, chunk.size());
         rows += chunk.size();
@@ -32,7 +32,8 @@ std::vector<EntryContent> decode(duckdb::ClientContext& context, const FileSet& 
 }  // namespace
 
 uint64_t column_key(const FileSet& files, idx_t column) {
-    return digest(fmt::format("{} {} {}", files.id, files.schema[column].type.ToString(), files.schema[column].name));
+    return digest(
+        fmt::format("{} {} {}", files.id, files.schema[column].type.ToString(), files.schema[column].stored_name()));
 }
 
 RowReader::RowReader(duckdb::ClientContext& context, Cache& cache, FileSetPtr files, std::vector<idx_t> columns)

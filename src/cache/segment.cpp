@@ -1,10 +1,10 @@
 #include "cache/segment.hpp"
 
 #include <duckdb/execution/expression_executor.hpp>
-#include <duckdb/function/create_sort_key.hpp>
 
 #include "base/error.hpp"
 #include "base/selection.hpp"
+#include "base/sort_keys.hpp"
 #include "base/tasks.hpp"
 
 namespace upwell {
@@ -23,10 +23,7 @@ struct Batch {
     // The order and the reach, as far as the index has them. Flat.
     DataChunk& sort_keys;
 
-    std::string_view sort_key(size_t which, size_t row) const {
-        const auto& bytes = duckdb::FlatVector::GetData<duckdb::string_t>(sort_keys.data[which])[row];
-        return {bytes.GetData(), bytes.GetSize()};
-    }
+    std::string_view sort_key(size_t which, size_t row) const { return SortKeys::bytes_at(sort_keys.data[which], row); }
 };
 
 // Evaluates any number of expressions, none included.
@@ -66,7 +63,7 @@ void each_batch(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& 
     std::vector<RowRef> rows;
     const auto count = files->files[file]->rows();
     for (uint64_t first = 0; first < count; first += STANDARD_VECTOR_SIZE) {
-        if (context.IsInterrupted()) throw duckdb::InterruptException();
+        throw_if_interrupted(context);
         rows.resize(std::min<uint64_t>(STANDARD_VECTOR_SIZE, count - first));
         for (uint32_t i = 0; i < rows.size(); i++) rows[i] = {file, static_cast<uint32_t>(first + i)};
         auto& chunk = reader.read(rows);
@@ -250,15 +247,9 @@ void hash_keys(DataChunk& keys, uint32_t* hashes) {
 }
 
 std::vector<std::string> key_prefixes(DataChunk& keys) {
-    std::vector<std::string> prefixes(keys.size());
-    if (keys.ColumnCount() == 0) return prefixes;
-    duckdb::Vector vector(duckdb::LogicalType::BLOB);
-    const duckdb::OrderModifiers ascending(duckdb::OrderType::ASCENDING, duckdb::OrderByNullType::NULLS_LAST);
-    duckdb::CreateSortKeyHelpers::CreateSortKey(
-        keys, duckdb::vector<duckdb::OrderModifiers>(keys.ColumnCount(), ascending), vector);
-    vector.Flatten(keys.size());
-    for (idx_t i = 0; i < keys.size(); i++)
-        prefixes[i] = duckdb::FlatVector::GetData<duckdb::string_t>(vector)[i].GetString();
+    const SortKeys encoded(keys);
+    std::vector<std::string> prefixes;
+    for (idx_t i = 0; i < keys.size(); i++) prefixes.emplace_back(encoded[i]);
     return prefixes;
 }
 

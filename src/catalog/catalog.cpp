@@ -73,18 +73,38 @@ void drop_with_dependents(const CatalogState& state, const CatalogObject& object
 }
 
 // A plain view or a macro may outlive what it names, as in DuckDB: it holds no rows that could go stale.
-void check_unused(const CatalogState& state, const CatalogObject& object) {
+std::vector<CatalogObjectPtr> materialized_dependents(const CatalogState& state, const CatalogObject& object) {
     auto views = state.dependents(object.key());
     std::erase_if(views, [](const auto& dependent) { return dependent->kind != ObjectKind::MaterializedView; });
+    return views;
+}
+
+void check_unused(const CatalogState& state, const CatalogObject& object) {
+    const auto views = materialized_dependents(state, object);
     if (views.empty()) return;
     fail(duckdb::ExceptionType::DEPENDENCY, "cannot drop {}: it is used by {}. Use {} CASCADE to drop {} too",
          describe(object), describe(views), drop_statement(object), views.size() == 1 ? "that" : "those");
+}
+
+void require_current(const CatalogState& state, const CatalogObject& object) {
+    const auto current = state.find(object.key());
+    if (!current || *current != object) raise_fault(Fault::Conflict, describe(object) + " has been changed or dropped");
+}
+
+const DroppedObject* find_discarded(const CatalogState& state, const std::string& id) {
+    const auto found = std::ranges::find(state.discarded, id, &DroppedObject::id);
+    return found == state.discarded.end() ? nullptr : &*found;
 }
 
 }  // namespace
 
 CatalogObjectPtr CatalogState::find(const ObjectKey& key) const {
     const auto found = objects.find(key);
+    return found == objects.end() ? nullptr : found->second;
+}
+
+CatalogObjectPtr CatalogState::find_by_folder(const std::string& folder) const {
+    const auto found = std::ranges::find_if(objects, [&](const auto& entry) { return entry.second->folder == folder; });
     return found == objects.end() ? nullptr : found->second;
 }
 
@@ -132,6 +152,15 @@ struct Catalog::State {
         }
     }
 
+    // Keeps the tables and views that the change drops for UNDROP.
+    CatalogChange discarding(const CatalogState& state, CatalogChange change) const {
+        for (const auto& key : std::set(change.dropped.begin(), change.dropped.end())) {
+            if (key.space == NameSpace::Relations)
+                change.discarded.push_back({unique_id(), *state.find(key), host.clock->now_ms()});
+        }
+        return change;
+    }
+
     void forget_unnamed_tables() {
         const auto names = log.latest();
         std::set<std::string_view> named;
@@ -166,6 +195,15 @@ TablePtr Catalog::table(const CatalogObject& object) {
     return table;
 }
 
+std::map<std::string, std::vector<int64_t>> Catalog::take_own_versions() {
+    std::map<std::string, std::vector<int64_t>> written;
+    const std::scoped_lock lock(state_->mutex);
+    for (const auto& [folder, table] : state_->tables) {
+        if (auto versions = table->take_own_versions(); !versions.empty()) written[folder] = std::move(versions);
+    }
+    return written;
+}
+
 void Catalog::create_schema(const std::string& name, IfExists if_exists) {
     state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
         if (!state.schemas.contains(StringUtil::Lower(name))) return CatalogChange{.created_schemas = {name}};
@@ -191,7 +229,7 @@ void Catalog::drop_schema(const std::string& name, IfMissing if_missing, Depende
                  "cannot drop schema {0}: it holds {1}. Use DROP SCHEMA {0} CASCADE to drop its contents too",
                  quote_name(schema), describe(contents));
         }
-        return change;
+        return state_->discarding(state, change);
     });
 }
 
@@ -201,17 +239,32 @@ bool Catalog::create(const CatalogObject& object, IfExists if_exists) {
         check_dependencies(state, object);
         CatalogChange change{.created = {object}};
         change.created.front().name.schema = existing_schema(state, object.name.schema);
+        if (object.is_stored() && state.find(object.key())) change.dropped.push_back(object.key());
+        return state_->discarding(state, change);
+    });
+}
+
+void Catalog::update(const CatalogObject& object, const std::function<void(CatalogObject&)>& edit) {
+    state_->change([&](const CatalogState& state) {
+        require_current(state, object);
+        CatalogChange change{.created = {object}};
+        edit(change.created.front());
+        if (change.created.front().dependencies != object.dependencies)
+            check_dependencies(state, change.created.front());
         return change;
     });
 }
 
-void Catalog::set_dependencies(const CatalogObject& object, const std::vector<ObjectKey>& dependencies) {
-    state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
-        const auto current = state.find(object.key());
-        if (!current || *current != object) return std::nullopt;
-        CatalogChange change{.created = {object}};
-        change.created.front().dependencies = dependencies;
-        check_dependencies(state, change.created.front());
+void Catalog::rename(const CatalogObject& object, const ObjectName& name) {
+    state_->change([&](const CatalogState& state) {
+        require_current(state, object);
+        if (name != object.name) may_create(state, object.kind, name, IfExists::Fail);
+        if (const auto views = materialized_dependents(state, object); !views.empty()) {
+            fail(duckdb::ExceptionType::DEPENDENCY, "cannot rename {}: it is used by that name in {}", describe(object),
+                 describe(views));
+        }
+        CatalogChange change{.dropped = {object.key()}, .created = {object}};
+        change.created.front().name = {existing_schema(state, name.schema), name.name};
         return change;
     });
 }
@@ -232,7 +285,60 @@ void Catalog::drop(ObjectKind kind, const ObjectName& name, IfMissing if_missing
             check_unused(state, *object);
             change.dropped.push_back(object->key());
         }
+        return state_->discarding(state, change);
+    });
+}
+
+std::optional<std::string> Catalog::drop_if_unused(const CatalogObject& object) {
+    std::string id;
+    const bool has_dropped = state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
+        const auto current = state.find(object.key());
+        if (!current || *current != object || !state.dependents(object.key()).empty()) return std::nullopt;
+        auto change = state_->discarding(state, {.dropped = {object.key()}});
+        id = change.discarded.at(0).id;
         return change;
+    });
+    return has_dropped ? std::optional(id) : std::nullopt;
+}
+
+void Catalog::undrop(const std::string& id) {
+    state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
+        const auto* dropped = find_discarded(state, id);
+        if (dropped == nullptr || dropped->is_purged)
+            raise_fault(Fault::Conflict, "another process undropped or purged it first");
+        auto object = dropped->object;
+        if (const auto other = state.find(object.key())) {
+            fail(kCatalogError, "cannot undrop {}: {} has that name now; rename or drop that first", describe(object),
+                 describe(*other));
+        }
+        for (const auto& key : object.dependencies) {
+            if (state.find(key) || !object.is_stored()) continue;
+            fail(kCatalogError, "cannot undrop {}: it uses {}, which is gone; undrop that first", describe(object),
+                 key.name.text());
+        }
+        object.undropped_ms = host().clock->now_ms();
+        CatalogChange change{.created = {object}, .forgotten = {id}};
+        const auto schema = state.schemas.find(StringUtil::Lower(object.name.schema));
+        if (schema == state.schemas.end()) change.created_schemas.push_back(object.name.schema);
+        if (schema != state.schemas.end()) change.created.front().name.schema = schema->second;
+        return change;
+    });
+}
+
+void Catalog::purge(const std::string& id) {
+    std::string folder;
+    state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
+        const auto* dropped = find_discarded(state, id);
+        folder = dropped == nullptr ? "" : dropped->object.folder;
+        if (dropped == nullptr || dropped->is_purged) return std::nullopt;
+        CatalogChange change{.forgotten = {id}, .discarded = {*dropped}};
+        change.discarded.front().is_purged = true;
+        return change;
+    });
+    if (!folder.empty()) host().store->remove_folder(location() + "/" + folder);
+    state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
+        if (find_discarded(state, id) == nullptr) return std::nullopt;
+        return CatalogChange{.forgotten = {id}};
     });
 }
 

@@ -15,14 +15,19 @@ namespace upwell {
 struct CatalogState {
     // Grows with every change to the catalog. A commit to a table is no such change.
     int64_t version = -1;
+    // The entry that made it.
+    std::string entry_path;
     // By name in lower case. The default schema is always there.
     std::map<std::string, std::string> schemas{{kDefaultSchema, kDefaultSchema}};
     // An object that has not changed keeps its pointer from one state to the next.
     std::map<ObjectKey, CatalogObjectPtr> objects;
+    // In the order in which they were dropped.
+    std::vector<DroppedObject> discarded;
 
     // Null if absent.
     CatalogObjectPtr find(const ObjectKey& key) const;
     CatalogObjectPtr find_relation(const ObjectName& name) const { return find({NameSpace::Relations, name}); }
+    CatalogObjectPtr find_by_folder(const std::string& folder) const;
     // Everything that depends on the object, directly or not.
     std::vector<CatalogObjectPtr> dependents(const ObjectKey& key) const;
 };
@@ -47,16 +52,25 @@ public:
     CatalogStatePtr latest();
     // Of a stored object. The same pointer for the same folder.
     TablePtr table(const CatalogObject& object);
+    // By folder: what this process has committed since the last call.
+    std::map<std::string, std::vector<int64_t>> take_own_versions();
 
     void create_schema(const std::string& name, IfExists if_exists);
     void drop_schema(const std::string& name, IfMissing if_missing, Dependents dependents);
     // False if an existing object was kept. Only an object of the same kind is replaced, and its dependents stay.
     // Refuses an object whose schema or dependencies are gone, or that would depend on itself.
     bool create(const CatalogObject& object, IfExists if_exists);
-    // Does nothing if the object has been dropped or replaced.
-    void set_dependencies(const CatalogObject& object, const std::vector<ObjectKey>& dependencies);
-    // Under Restrict, refuses if a materialized view depends on the object. The files of a table stay in its folder.
+    // Raises Fault::Conflict if the object has been dropped or replaced.
+    void update(const CatalogObject& object, const std::function<void(CatalogObject&)>& edit);
+    // Refuses if a materialized view depends on the object, since its query has the name.
+    void rename(const CatalogObject& object, const ObjectName& name);
+    // Under Restrict, refuses if a materialized view depends on the object. Tables and views can be undropped.
     void drop(ObjectKind kind, const ObjectName& name, IfMissing if_missing, Dependents dependents);
+    // The id of the dropped object. Nothing if it has been replaced, or if anything at all depends on it.
+    std::optional<std::string> drop_if_unused(const CatalogObject& object);
+    void undrop(const std::string& id);
+    // Removes a dropped object and its files for good. If it stops midway, call it again.
+    void purge(const std::string& id);
 
 private:
     struct State;

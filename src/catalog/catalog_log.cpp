@@ -1,16 +1,16 @@
 #include "catalog/catalog_log.hpp"
 
 #include <duckdb/common/string_util.hpp>
-#include <nlohmann/json.hpp>
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/tasks.hpp"
 #include "base/text.hpp"
+#include "catalog/new_table.hpp"
 
 namespace upwell {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr int kFormatVersion = 1;
 constexpr int64_t kVersionsBetweenCheckpoints = 64;
@@ -49,24 +49,40 @@ Json encode_object(const CatalogObject& object) {
             {"name", object.name.name},
             {"folder", object.folder},
             {"sql", object.sql},
-            {"dependencies", encode_keys(object.dependencies)}};
+            {"dependencies", encode_keys(object.dependencies)},
+            {"comment", object.comment},
+            {"undroppedAt", object.undropped_ms}};
 }
 
 CatalogObject decode_object(const Json& object, const std::string& path) {
-    return {decode_enum<ObjectKind>(object.at("kind"), kKinds, path),
-            {object.at("schema"), object.at("name")},
-            object.at("folder"),
-            object.at("sql"),
-            decode_keys(object.at("dependencies"), path)};
+    CatalogObject decoded{decode_enum<ObjectKind>(object.at("kind"), kKinds, path),
+                          {object.at("schema"), object.at("name")},
+                          object.at("folder"),
+                          object.at("sql"),
+                          decode_keys(object.at("dependencies"), path),
+                          object.value("comment", ""),
+                          object.value("undroppedAt", int64_t{0})};
+    if (decoded.is_stored() && !is_table_folder(decoded.folder))
+        fail_damaged(path, "it has the folder " + quote_value(decoded.folder));
+    return decoded;
 }
 
 CatalogChange decode(const std::string& text, const std::string& path) {
     try {
-        const auto entry = Json::parse(text);
+        auto entry = parse_json(text);
         check_format_version(entry.at("formatVersion"), kFormatVersion, path);
+        if (const auto sum = entry.value("checksum", "");
+            entry.erase("checksum") > 0 && sum != digest_text(entry.dump())) {
+            fail_damaged(path, "it fails its checksum");
+        }
         CatalogChange change{decode_keys(entry.at("dropped"), path), entry.at("droppedSchemas"),
                              entry.at("createdSchemas")};
         for (const auto& object : entry.at("created")) change.created.push_back(decode_object(object, path));
+        change.forgotten = entry.value("forgotten", change.forgotten);
+        for (const auto& item : entry.value("discarded", Json::array())) {
+            change.discarded.push_back(
+                {item.at("id"), decode_object(item.at("object"), path), item.at("droppedAt"), item.at("purged")});
+        }
         return change;
     } catch (const Json::exception& error) {
         fail_damaged(path, error.what());
@@ -81,6 +97,8 @@ void apply(CatalogState& state, const CatalogChange& change) {
         state.objects.erase(object.key());
         state.objects.emplace(object.key(), std::make_shared<CatalogObject>(object));
     }
+    std::erase_if(state.discarded, [&](const auto& item) { return std::ranges::count(change.forgotten, item.id) > 0; });
+    state.discarded.insert(state.discarded.end(), change.discarded.begin(), change.discarded.end());
 }
 
 }  // namespace
@@ -92,6 +110,7 @@ CatalogLog::CatalogLog(Host host, const std::string& folder)
     if (!listing.checkpoints.empty()) {
         start->version = listing.checkpoints.back();
         const auto path = log_.checkpoint_path(start->version);
+        start->entry_path = path;
         apply(*start, decode(host_.store->read(path).value_or(""), path));
     }
     latest_ = start;
@@ -107,6 +126,7 @@ CatalogStatePtr CatalogLog::latest() {
     if (!text) return latest_;
     auto state = std::make_shared<CatalogState>(*latest_);
     for (; text; text = log_.read(state->version + 1)) apply(*state, decode(*text, log_.entry_path(++state->version)));
+    state->entry_path = log_.entry_path(state->version);
     latest_ = std::move(state);
     return latest_;
 }
@@ -121,14 +141,25 @@ bool CatalogLog::append(const CatalogState& base, const CatalogChange& change) {
 std::string CatalogLog::encode(const CatalogChange& change) const {
     auto created = Json::array();
     for (const auto& object : change.created) created.push_back(encode_object(object));
-    const Json entry{{"formatVersion", kFormatVersion},          {"timestamp", host_.clock->now_ms()},
-                     {"dropped", encode_keys(change.dropped)},   {"droppedSchemas", change.dropped_schemas},
-                     {"createdSchemas", change.created_schemas}, {"created", std::move(created)}};
+    auto discarded = Json::array();
+    for (const auto& [id, object, dropped_ms, is_purged] : change.discarded) {
+        discarded.push_back(
+            {{"id", id}, {"object", encode_object(object)}, {"droppedAt", dropped_ms}, {"purged", is_purged}});
+    }
+    Json entry{{"formatVersion", kFormatVersion},
+               {"timestamp", host_.clock->now_ms()},
+               {"dropped", encode_keys(change.dropped)},
+               {"droppedSchemas", change.dropped_schemas},
+               {"createdSchemas", change.created_schemas},
+               {"created", std::move(created)},
+               {"forgotten", change.forgotten},
+               {"discarded", std::move(discarded)}};
+    entry["checksum"] = digest_text(entry.dump());
     return entry.dump() + '\n';
 }
 
 void CatalogLog::write_checkpoint(const CatalogState& state) const {
-    CatalogChange everything;
+    CatalogChange everything{.discarded = state.discarded};
     for (const auto& [key, schema] : state.schemas) everything.created_schemas.push_back(schema);
     for (const auto& [key, object] : state.objects) everything.created.push_back(*object);
     host_.store->put_if_absent(log_.checkpoint_path(state.version), encode(everything), {});

@@ -14,6 +14,9 @@ struct CatalogChange {
     std::vector<std::string> created_schemas;
     // Each replaces any object with its key.
     std::vector<CatalogObject> created;
+    // The ids of discarded objects that are so no longer, and then those that are from now on.
+    std::vector<std::string> forgotten;
+    std::vector<DroppedObject> discarded;
 };
 
 // Stores the catalog, and knows none of its rules. Thread-safe.

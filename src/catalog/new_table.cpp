@@ -7,10 +7,14 @@
 #include "base/text.hpp"
 
 namespace upwell {
+namespace {
+
+constexpr size_t kIdLength = 12;
+
+}  // namespace
 
 NewTable::NewTable(duckdb::ClientContext& context, Catalog& catalog, CatalogObject object, TableDefinition definition)
     : catalog_(catalog), object_(std::move(object)) {
-    constexpr size_t kIdLength = 12;
     const auto id = unique_id();
     object_.folder = fmt::format("{}/{}-{}", path_safe(object_.name.schema), path_safe(object_.name.name),
                                  id.substr(id.size() - kIdLength));
@@ -33,6 +37,20 @@ SnapshotPtr NewTable::publish(const std::string& operation, IfExists if_exists) 
         throw;
     }
     return may_be_named_ ? snapshot : nullptr;
+}
+
+bool is_table_folder(const std::string& folder) {
+    const auto slash = folder.find('/');
+    const auto dash = folder.find('-');
+    if (slash == std::string::npos || dash == std::string::npos || dash < slash) return false;
+    const auto is_safe = [](const std::string& part) {
+        return !part.empty() && std::ranges::all_of(part, [](char letter) {
+            return duckdb::StringUtil::CharacterIsAlphaNumeric(letter) || letter == '_';
+        });
+    };
+    const auto id = folder.substr(dash + 1);
+    return is_safe(folder.substr(0, slash)) && is_safe(folder.substr(slash + 1, dash - slash - 1)) &&
+           id.size() == kIdLength && std::ranges::all_of(id, duckdb::StringUtil::CharacterIsHex);
 }
 
 }  // namespace upwell

@@ -31,4 +31,7 @@ private:
     bool may_be_named_ = false;
 };
 
+// Whether a path inside the lake has the form that a new table's gets.
+bool is_table_folder(const std::string& folder);
+
 }  // namespace upwell

@@ -54,11 +54,24 @@ struct CatalogObject {
     std::string sql;
     // What its query names, directly or not.
     std::vector<ObjectKey> dependencies;
+    // Of a plain view.
+    std::string comment;
+    // Zero if it has never been undropped.
+    int64_t undropped_ms = 0;
 
     ObjectKey key() const { return {name_space(kind), name}; }
     bool is_stored() const { return kind == ObjectKind::Table || kind == ObjectKind::MaterializedView; }
     bool operator==(const CatalogObject&) const = default;
 };
 using CatalogObjectPtr = std::shared_ptr<const CatalogObject>;
+
+// A table or a view that has lost its name.
+struct DroppedObject {
+    std::string id;
+    CatalogObject object;
+    int64_t dropped_ms = 0;
+    // Its files may be partly gone, so it cannot be undropped.
+    bool is_purged = false;
+};
 
 }  // namespace upwell

@@ -82,15 +82,7 @@ double SampledStatistics::estimate(const Relation& relation, const Expr& value, 
         return measure(values, rows.size(), files->live_rows());
     };
     const auto key = digest(fmt::format("{} {} {}", files->id, size_class(files->live_rows()), signature(*value)));
-    return place_.cache.remember(key, files->live_rows(), [&] {
-        try {
-            return sample();
-        } catch (const std::exception& error) {
-            if (!is_fault(error, Fault::CacheDamage)) throw;
-            place_.cache.distrust();
-            return sample();
-        }
-    });
+    return place_.cache.remember(key, files->live_rows(), [&] { return place_.cache.despite_damage(sample); });
 }
 
 double SampledStatistics::rows_per_key(const Relation& relation, const Exprs& keys) {

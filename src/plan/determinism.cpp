@@ -60,6 +60,10 @@ std::optional<Obstacle> find_in_scan(const duckdb::LogicalGet& get) {
     static const std::set<std::string> generators{"range",      "generate_series", "unnest",   "repeat",
                                                   "repeat_row", "json_each",       "json_tree"};
     if (generators.contains(get.function.name)) return std::nullopt;
+    if (get.function.name == kTimeTravelFunction || get.function.name == "table_changes") {
+        return Obstacle{"UNTRACKED_SOURCE",
+                        "The query reads a table's history, and only its present rows are tracked."};
+    }
     return Obstacle{"UNTRACKED_SOURCE",
                     fmt::format("{}() reads from outside the lake, where changes are not tracked.", get.function.name)};
 }

@@ -193,10 +193,4 @@ Fields fields_of(const Relation& relation, const Positions& columns) {
     });
 }
 
-Positions every_position(idx_t count) {
-    Positions positions(count);
-    std::iota(positions.begin(), positions.end(), 0);
-    return positions;
-}
-
 }  // namespace upwell

@@ -19,7 +19,6 @@ namespace upwell {
 struct Node;
 using NodePtr = std::shared_ptr<const Node>;
 using Nodes = std::vector<NodePtr>;
-using Positions = std::vector<idx_t>;
 class StateRule;
 
 struct Field {
@@ -275,7 +274,6 @@ void each_expr(Operator& op, const std::function<void(Expr&)>& visit);
 Nodes inputs_first(const Nodes& roots);
 
 Fields fields_of(const Relation& relation, const Positions& columns);
-Positions every_position(idx_t count);
 
 template <class... Handlers>
 struct Overloaded : Handlers... {

@@ -6,6 +6,8 @@
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <unordered_map>
 
+#include "base/text.hpp"
+
 namespace upwell {
 namespace {
 
@@ -31,7 +33,11 @@ public:
     std::string operator()(const Relation& relation, const Positions& columns) const {
         const auto names = mapped(columns, [&](idx_t position) {
             const auto& column = relation.schema[position];
-            return fields_ ? column.name : fmt::format("{} {} {}", position, column.name, column.type.ToString());
+            if (fields_) return column.name;
+            // A source's columns keep their identity when others come and go.
+            const auto identity =
+                relation.kind == Relation::Kind::Source ? column.stored_name() : std::to_string(position);
+            return fmt::format("{} {}", quote_name(identity), column.type.ToString());
         });
         const auto& name = fields_ ? relation.name : relation.id;
         return columns.empty() ? name : fmt::format("{} ({})", name, fmt::join(names, ", "));

@@ -5,9 +5,45 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "exec/indexes.hpp"
+#include "table/delta/header.hpp"
 #include "table/types.hpp"
 
 namespace upwell {
+
+namespace {
+
+SnapshotPtr relabelled(const Snapshot& snapshot, std::shared_ptr<const delta::Header> header) {
+    auto result = std::make_shared<Snapshot>(snapshot);
+    result->rows = std::make_shared<FileSet>(snapshot.rows->id, header->definition.schema, snapshot.rows->files);
+    result->header = std::move(header);
+    return result;
+}
+
+// The given ones, and then the query's own.
+duckdb::vector<std::string> names_for(const Fields& fields, const std::vector<std::string>& given) {
+    duckdb::vector<std::string> names(given.begin(), given.end());
+    while (names.size() < fields.size()) names.push_back(fields[names.size()].name);
+    duckdb::QueryResult::DeduplicateColumns(names);
+    return names;
+}
+
+}  // namespace
+
+SnapshotPtr Source::as_seen(const SnapshotPtr& snapshot) const {
+    const bool is_same = snapshot->header == header || snapshot->rows->schema == header->definition.schema;
+    return is_same ? snapshot : relabelled(*snapshot, header);
+}
+
+SnapshotPtr with_only(const SnapshotPtr& snapshot, const std::vector<std::string>& stored_names) {
+    const auto& schema = snapshot->rows->schema;
+    const std::set<std::string_view> listed(stored_names.begin(), stored_names.end());
+    auto kept = every_position(schema.size());
+    std::erase_if(kept, [&](idx_t column) { return !listed.contains(schema[column].stored_name()); });
+    if (kept.size() == schema.size() || kept.empty()) return snapshot;
+    auto header = std::make_shared<delta::Header>(*snapshot->header);
+    header->definition = header->definition.with_columns(kept);
+    return relabelled(*snapshot, std::move(header));
+}
 
 CompiledView::CompiledView(Worker& worker, const ObjectName& name, ViewDefinition definition, const Describe& describe)
     : worker_(worker), definition_(std::move(definition)) {
@@ -15,16 +51,19 @@ CompiledView::CompiledView(Worker& worker, const ObjectName& name, ViewDefinitio
     Pins::of(context).forget_uses();
     BoundQuery query(context, definition_.query);
     table_ = describe(query.fields());
+    KnownColumns known_columns;
     for (const auto& [key, use] : Pins::of(context).uses()) {
         objects_.push_back(use.object);
         if (!use.table) continue;
         const auto& table = use.snapshot->definition();
-        sources_.push_back({use.object, use.table, use.snapshot->rows->id, table});
+        sources_.push_back({use.object, use.table, use.snapshot->rows->id, use.snapshot->header});
+        known_columns[use.object->folder] = stored_names(table.schema);
         Relation relation{Relation::Kind::Source, sources_.back().id, use.object->name.text(), table.schema};
         if (!table.primary_key.empty()) relation.key = table.primary_key;
         relations_.push_back(std::make_shared<Relation>(std::move(relation)));
     }
 
+    known_columns_ = encode(known_columns);
     const auto translation = query.translate([&](const FileSet& rows) {
         const auto found = std::ranges::find(relations_, rows.id, &Relation::id);
         ensure(found != relations_.end(), "a query reads a table that it does not name");
@@ -33,6 +72,7 @@ CompiledView::CompiledView(Worker& worker, const ObjectName& name, ViewDefinitio
     obstacle_ = translation.obstacle;
     may_age_ = translation.may_age;
     if (translation.plan) plan_ = prepare_view(Functions(context), translation.plan, name.text(), table_);
+    if (plan_ && table_.primary_key.empty()) table_.inferred_key = plan_->view.relation->key;
 }
 
 bool CompiledView::is_current(const CatalogState& catalog) const {
@@ -59,35 +99,33 @@ CompiledView::Describe new_table_for(const NewView& view) {
             fail(kError, "{} names {} columns, and its query has {}", view.name.text(), view.column_names.size(),
                  fields.size());
         }
-        duckdb::vector<std::string> names(view.column_names.begin(), view.column_names.end());
-        while (names.size() < fields.size()) names.push_back(fields[names.size()].name);
-        duckdb::QueryResult::DeduplicateColumns(names);
+        const auto names = names_for(fields, view.column_names);
         TableDefinition table;
         for (size_t i = 0; i < fields.size(); i++)
             table.schema.push_back({names[i], stored_type(fields[i].type, names[i])});
-        for (const auto& name : view.primary_key) {
-            const auto found = std::ranges::find_if(
-                names, [&](const std::string& other) { return duckdb::StringUtil::CIEquals(name, other); });
-            if (found == names.end())
-                fail(kError, "the PRIMARY KEY of {} names {}, which is not one of its columns", view.name.text(),
-                     quote_name(name));
-            const auto position = static_cast<idx_t>(found - names.begin());
-            if (std::exchange(table.schema[position].nullable, false)) table.primary_key.push_back(position);
-        }
+        table.primary_key = existing_columns(table.schema, view.primary_key, "the PRIMARY KEY of " + view.name.text());
+        for (const auto position : table.primary_key) table.schema[position].nullable = false;
+        view.clauses.apply_to(table);
+        check_definition(table);
         return table;
     };
 }
 
-CompiledView::Describe same_table_as(const ObjectName& name, const TableDefinition& table) {
-    return [&](const Fields& fields) {
+CompiledView::Describe same_table_as(const ObjectName& name, const TableDefinition& table, size_t renamed_columns) {
+    return [&name, &table, renamed_columns](const Fields& fields) {
         const auto refuse = [&](const std::string& difference) {
             fail(duckdb::ExceptionType::BINDER, "the query of {} now gives {}; use CREATE OR REPLACE MATERIALIZED VIEW",
                  name.text(), difference);
         };
         if (fields.size() != table.schema.size())
             refuse(fmt::format("{} columns instead of {}", fields.size(), table.schema.size()));
+        const auto names =
+            names_for(fields, names_at(table.schema, every_position(std::min(renamed_columns, fields.size()))));
         for (size_t i = 0; i < fields.size(); i++) {
             const auto& column = table.schema[i];
+            if (!duckdb::StringUtil::CIEquals(names[i], column.name)) {
+                refuse(fmt::format("the column {} instead of {}", quote_name(names[i]), quote_name(column.name)));
+            }
             if (const auto type = stored_type(fields[i].type, column.name); type != column.type) {
                 refuse(fmt::format("{} for {} instead of {}", type.ToString(), quote_name(column.name),
                                    column.type.ToString()));

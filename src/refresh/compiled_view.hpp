@@ -14,8 +14,15 @@ struct Source {
     TablePtr table;
     // The Relation's.
     std::string id;
-    TableDefinition definition;
+    // With the columns that the query was bound against, which may not be all.
+    std::shared_ptr<const delta::Header> header;
+
+    // A snapshot of the table as the query sees it.
+    SnapshotPtr as_seen(const SnapshotPtr& snapshot) const;
 };
+
+// Without the columns that are not listed.
+SnapshotPtr with_only(const SnapshotPtr& snapshot, const std::vector<std::string>& stored_names);
 
 class CompiledView {
 public:
@@ -34,6 +41,8 @@ public:
     }
     const std::vector<Source>& sources() const { return sources_; }
 
+    // Encoded KnownColumns.
+    const std::string& known_columns() const { return known_columns_; }
     // Null if the query has an obstacle.
     const ViewPlan* plan() const { return plan_ ? &*plan_ : nullptr; }
     const std::optional<Obstacle>& obstacle() const { return obstacle_; }
@@ -51,6 +60,7 @@ private:
     TableDefinition table_;
     std::vector<CatalogObjectPtr> objects_;
     std::vector<Source> sources_;
+    std::string known_columns_;
     std::optional<ViewPlan> plan_;
     std::optional<Obstacle> obstacle_;
     bool may_age_ = false;
@@ -62,6 +72,6 @@ private:
 
 // The table for a new view, and a check that an existing view's query still fits its table.
 CompiledView::Describe new_table_for(const NewView& view);
-CompiledView::Describe same_table_as(const ObjectName& name, const TableDefinition& table);
+CompiledView::Describe same_table_as(const ObjectName& name, const TableDefinition& table, size_t renamed_columns);
 
 }  // namespace upwell

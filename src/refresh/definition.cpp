@@ -2,16 +2,14 @@
 
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/settings.hpp>
-#include <nlohmann/json.hpp>
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 
 namespace upwell {
 namespace {
-
-using nlohmann::json;
 
 constexpr std::array kPolicyNames{"AUTO", "INCREMENTAL", "INCREMENTAL STRICT", "FULL"};
 constexpr std::array kNameSpaces{"relation", "macro", "table macro"};
@@ -40,7 +38,7 @@ Enum named(const std::array<const char*, Count>& names, const std::string& name)
 template <class Read>
 auto read_domain(const Snapshot& view, const char* domain, const ObjectName& name, const Read& read) {
     try {
-        return read(json::parse(view.domains.at(domain)));
+        return read(parse_json(view.domains.at(domain)));
     } catch (const std::exception& error) {
         fail(duckdb::ExceptionType::IO, "version {} of materialized view {} has no readable {} entry in its log: {}",
              view.version, name.text(), domain, error.what());
@@ -78,19 +76,20 @@ CatalogObjectPtr ViewPosition::Input::find_in(const CatalogState& catalog) const
 }
 
 std::string ViewPosition::Input::identity_of(const CatalogObject& object) {
-    return object.is_stored() ? object.folder : fmt::format("{:016x}", digest(object.sql));
+    return object.is_stored() ? object.folder : digest_text(object.sql);
 }
 
 std::string encode(const ViewDefinition& definition) {
-    return json{{"query", definition.query},
+    return Json{{"query", definition.query},
                 {"policy", policy_name(definition.policy)},
                 {"settings", definition.settings.options},
-                {"variables", definition.settings.variables}}
+                {"variables", definition.settings.variables},
+                {"renamedColumns", definition.renamed_columns}}
         .dump();
 }
 
 std::string encode(const ViewPosition& position) {
-    json result{{"inputs", json::array()}, {"nowMicros", position.now_micros}, {"movesAlone", position.moves_alone}};
+    Json result{{"inputs", Json::array()}, {"nowMicros", position.now_micros}, {"movesAlone", position.moves_alone}};
     if (position.plan) result["plan"] = fmt::format("{:016x}", *position.plan);
     for (const auto& [key, identity, version] : position.inputs) {
         result["inputs"].push_back({{"kind", kNameSpaces.at(static_cast<size_t>(key.space))},
@@ -102,16 +101,24 @@ std::string encode(const ViewPosition& position) {
     return result.dump();
 }
 
+std::string encode(const KnownColumns& columns) { return Json(columns).dump(); }
+
+KnownColumns known_columns_of(const Snapshot& view, const ObjectName& name) {
+    if (!view.domains.contains(kColumnsDomain)) return {};
+    return read_domain(view, kColumnsDomain, name, [](const Json& stored) { return stored.get<KnownColumns>(); });
+}
+
 ViewDefinition definition_of(const Snapshot& view, const ObjectName& name) {
-    return read_domain(view, kDefinitionDomain, name, [](const json& stored) {
+    return read_domain(view, kDefinitionDomain, name, [](const Json& stored) {
         return ViewDefinition{stored.at("query"),
                               named<Policy>(kPolicyNames, stored.at("policy")),
-                              {stored.at("settings"), stored.at("variables")}};
+                              {stored.at("settings"), stored.at("variables")},
+                              stored.value("renamedColumns", SIZE_MAX)};
     });
 }
 
 ViewPosition position_of(const Snapshot& view, const ObjectName& name) {
-    return read_domain(view, kPositionDomain, name, [](const json& stored) {
+    return read_domain(view, kPositionDomain, name, [](const Json& stored) {
         ViewPosition position{.now_micros = stored.at("nowMicros"), .moves_alone = stored.at("movesAlone")};
         if (stored.contains("plan")) position.plan = std::stoull(stored["plan"].get<std::string>(), nullptr, 16);
         for (const auto& input : stored.at("inputs")) {

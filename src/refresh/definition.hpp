@@ -28,7 +28,12 @@ struct ViewDefinition {
     std::string query;
     Policy policy = Policy::Auto;
     QuerySettings settings;
+    // How many leading columns have other names than the query gives them.
+    size_t renamed_columns = 0;
 };
+
+// For the folder of each source, the stored names of the columns that the query has been bound against.
+using KnownColumns = std::map<std::string, std::vector<std::string>>;
 
 // What the view's rows and states were computed from.
 struct ViewPosition {
@@ -55,11 +60,15 @@ struct ViewPosition {
 
 inline constexpr auto kDefinitionDomain = "upwell.view";
 inline constexpr auto kPositionDomain = "upwell.position";
+inline constexpr auto kColumnsDomain = "upwell.sourceColumns";
 
 std::string encode(const ViewDefinition& definition);
 std::string encode(const ViewPosition& position);
+std::string encode(const KnownColumns& columns);
 // The name is for errors.
 ViewDefinition definition_of(const Snapshot& view, const ObjectName& name);
 ViewPosition position_of(const Snapshot& view, const ObjectName& name);
+
+KnownColumns known_columns_of(const Snapshot& view, const ObjectName& name);
 
 }  // namespace upwell

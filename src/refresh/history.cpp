@@ -1,18 +1,16 @@
 #include "refresh/history.hpp"
 
 #include <duckdb/common/types/date.hpp>
-#include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
 #include "base/tasks.hpp"
 
 namespace upwell {
 namespace {
 
-using nlohmann::json;
-
 std::string folder_of(const Table& view) { return view.location() + "/_upwell/history"; }
 
-RefreshRecord decode(const json& line) {
+RefreshRecord decode(const Json& line) {
     RefreshRecord record{.mode = line.at("mode"),
                          .rows_inserted = line.at("inserted"),
                          .rows_deleted = line.at("deleted"),
@@ -30,7 +28,7 @@ RefreshRecord decode(const json& line) {
 
 void record_refresh(const Table& view, const RefreshRecord& record) noexcept {
     attempt([&] {
-        json line{{"mode", record.mode},       {"inserted", record.rows_inserted}, {"deleted", record.rows_deleted},
+        Json line{{"mode", record.mode},       {"inserted", record.rows_inserted}, {"deleted", record.rows_deleted},
                   {"read", record.rows_read},  {"startedMs", record.started_ms},   {"durationMs", record.duration_ms},
                   {"version", record.version}, {"sources", record.source_versions}};
         if (record.reason) line.update({{"code", record.reason->code}, {"reason", record.reason->sentence}});
@@ -38,7 +36,7 @@ void record_refresh(const Table& view, const RefreshRecord& record) noexcept {
         const auto day = duckdb::Date::ToString(duckdb::Date::EpochToDate(record.started_ms / 1000));
         // The line break comes first, so that a line that a crash cut short spoils no other.
         view.host().store->append(folder_of(view) + "/" + day + ".jsonl",
-                                  "\n" + line.dump(-1, ' ', false, json::error_handler_t::replace));
+                                  "\n" + line.dump(-1, ' ', false, Json::error_handler_t::replace));
     });
 }
 
@@ -48,7 +46,7 @@ std::vector<RefreshRecord> read_history(const Table& view) {
     for (const auto& name : store.list(folder_of(view))) {
         for (const auto& line :
              duckdb::StringUtil::Split(store.read(folder_of(view) + "/" + name).value_or(""), '\n')) {
-            attempt([&] { records.push_back(decode(json::parse(line))); });
+            attempt([&] { records.push_back(decode(parse_json(line))); });
         }
     }
     std::ranges::stable_sort(records, {}, &RefreshRecord::started_ms);

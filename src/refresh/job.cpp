@@ -27,8 +27,11 @@ Job::Job(Workshop& workshop, const Caller& caller, CompiledView& compiled, const
       clocks_(clocks),
       shift_(compiled.worker(), caller, clocks.after_micros),
       place_{compiled.worker().context(), workshop.cache(), *this, caller.activity, compiled.worker().settings()} {
-    for (const auto& source : compiled_.sources())
-        Pins::of(place_.context).pin(source.table, sources_.at(source.id).after);
+    for (const auto& source : compiled_.sources()) {
+        const auto& range = sources_.at(source.id);
+        if (!range.lease) leases_.push_back(source.table->require_hold(range.after->version));
+        Pins::of(place_.context).pin(source.table, range.after);
+    }
 }
 
 std::unique_ptr<Execution> Job::execution(const Nodes& roots) const {
@@ -68,7 +71,7 @@ void Job::recompute(TableWrite& write, RefreshRecord& record) {
     write_ = &write;
     if (view_) {
         record.rows_deleted = view_->rows->live_rows();
-        write.rows().clear();
+        write.rows().reset();
         for (const auto& [name, state] : view_->states) write.drop_state(name);
     }
     std::atomic<uint64_t> inserted = 0;
@@ -139,10 +142,12 @@ void Job::set_position(TableWrite& write) const {
     for (const auto& object : compiled_.objects()) {
         position.inputs.push_back({object->key(), ViewPosition::Input::identity_of(*object)});
         const auto source = std::ranges::find(compiled_.sources(), object, &Source::object);
-        if (source != compiled_.sources().end())
-            position.inputs.back().version = sources_.at(source->id).after->version;
+        if (source == compiled_.sources().end()) continue;
+        position.inputs.back().version = sources_.at(source->id).after->version;
+        write.depend_on(source->table->log().entry_path(*position.inputs.back().version));
     }
     write.set_domain(kPositionDomain, encode(position));
+    write.set_domain(kColumnsDomain, compiled_.known_columns());
 }
 
 }  // namespace upwell

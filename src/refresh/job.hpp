@@ -11,6 +11,8 @@ struct SourceRange {
     SnapshotPtr before;
     SnapshotPtr after;
     std::vector<FileChange> changes;
+    // On `before`.
+    LeasePtr lease;
 };
 
 // By the id of the Source.
@@ -34,6 +36,9 @@ public:
     void recompute(TableWrite& write, RefreshRecord& record);
     // False if no source changed and the clock changed nothing.
     bool apply_changes(TableWrite& write, StrayPairs stray_pairs, Profile* profile, RefreshRecord& record);
+    // Records the source versions, and nothing else.
+    void set_position(TableWrite& write) const;
+
     // Runs the query as plain DuckDB would, and returns how many rows it could read.
     uint64_t run_query(const Outlet& outlet);
 
@@ -45,12 +50,12 @@ public:
 
 private:
     void refuse_bad_keys(Execution& execution, const NodePtr& bad_keys) const;
-    void set_position(TableWrite& write) const;
 
     CompiledView& compiled_;
     const SourceRanges& sources_;
     SnapshotPtr view_;
     Clocks clocks_;
+    std::vector<LeasePtr> leases_;
     Worker::Shift shift_;
     Workplace place_;
     TableWrite* write_ = nullptr;

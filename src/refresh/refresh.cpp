@@ -1,10 +1,12 @@
 #include "refresh/refresh.hpp"
 
 #include <duckdb/main/valid_checker.hpp>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/tasks.hpp"
 #include "refresh/cost.hpp"
+#include "table/delta/replay.hpp"
 
 namespace upwell {
 namespace {
@@ -14,12 +16,34 @@ using duckdb::ExceptionType;
 constexpr auto kNoData = "NO_DATA";
 constexpr auto kIncremental = "INCREMENTAL";
 constexpr auto kFull = "FULL";
+constexpr auto kOvertaken = "another process refreshed the view first";
 
 // Whether a row can be to blame, rather than the machine, the user or another process.
 bool may_come_from_rows(const std::exception& error) {
     const auto type = duckdb::ErrorData(error).Type();
     return type != ExceptionType::INTERRUPT && type != ExceptionType::IO && type != ExceptionType::TRANSACTION &&
            type != ExceptionType::CONSTRAINT && type != ExceptionType::FATAL;
+}
+
+bool has_same_inputs(const ViewPosition& position, const CatalogState& catalog) {
+    return std::ranges::all_of(position.inputs, [&](const auto& input) { return input.find_in(catalog) != nullptr; });
+}
+
+// Whether the view's position would keep old files or many commits, although no row has changed since.
+bool lags_behind(const SourceRanges& sources) {
+    constexpr int64_t kMostVersionsBehind = 16;
+    return std::ranges::any_of(sources | std::views::values, [](const SourceRange& range) {
+        return range.before && (range.after->version - range.before->version >= kMostVersionsBehind ||
+                                !delta::compare_files(range.before->rows->files, range.after->rows->files).empty());
+    });
+}
+
+// A key that the old rows need not have had cannot be relied on.
+bool keeps_key(const TableDefinition& before, const TableDefinition& after) {
+    return after.primary_key.empty() ||
+           std::ranges::equal(
+               before.primary_key, after.primary_key, {}, [&](idx_t at) { return before.schema[at].stored_name(); },
+               [&](idx_t at) { return after.schema[at].stored_name(); });
 }
 
 }  // namespace
@@ -58,9 +82,30 @@ std::shared_ptr<CompiledView> compile_view(Workshop& workshop, const Caller& cal
     }
 }
 
+std::shared_ptr<CompiledView> compile_stored_view(Workshop& workshop, const Caller& caller, Versions& versions,
+                                                  const ObjectName& name, const Snapshot& view) {
+    const auto definition = definition_of(view, name);
+    const auto describe = same_table_as(name, view.definition(), definition.renamed_columns);
+    const auto position = position_of(view, name);
+    const auto catalog = workshop.catalog().latest();
+    const auto known = has_same_inputs(position, *catalog) ? known_columns_of(view, name) : KnownColumns();
+    Versions narrowed;
+    bool hides_columns = false;
+    for (const auto& input : position.inputs) {
+        if (!known.contains(input.identity)) continue;
+        const auto table = workshop.catalog().table(*input.find_in(*catalog));
+        narrowed.set(table, with_only(versions.of(table), known.at(input.identity)));
+        hides_columns |= narrowed.of(table) != versions.of(table);
+    }
+    std::shared_ptr<CompiledView> compiled;
+    if (hides_columns)
+        attempt([&] { compiled = compile_view(workshop, caller, narrowed, name, definition, describe); });
+    return compiled ? compiled : compile_view(workshop, caller, versions, name, definition, describe);
+}
+
 SourceRanges sources_now(const CompiledView& compiled, Versions& versions) {
     SourceRanges sources;
-    for (const auto& source : compiled.sources()) sources[source.id].after = versions.of(source.table);
+    for (const auto& source : compiled.sources()) sources[source.id].after = source.as_seen(versions.of(source.table));
     return sources;
 }
 
@@ -106,6 +151,7 @@ void Refresh::run_unrecorded(Profile* profile) {
         return;
     }
     decide();
+    if (record_.mode == kNoData) catch_up();
     if (record_.mode == kIncremental) apply_changes(profile);
     if (record_.mode == kFull) recompute();
 }
@@ -114,12 +160,6 @@ void Refresh::read_view() {
     if (snapshot_) return;
     snapshot_ = known_.table->latest();
     position_ = position_of(*snapshot_, object_->name);
-}
-
-bool Refresh::has_same_inputs() const {
-    const auto catalog = workshop_.catalog().latest();
-    return std::ranges::all_of(position_.inputs,
-                               [&](const ViewPosition::Input& input) { return input.find_in(*catalog) != nullptr; });
 }
 
 bool Refresh::is_up_to_date() {
@@ -134,14 +174,14 @@ bool Refresh::is_up_to_date() {
 void Refresh::compile() {
     read_view();
     const auto is_unchanged = [&](const Source& source) {
-        return versions_.of(source.table)->definition() == source.definition;
+        const auto header = versions_.of(source.table)->header;
+        return header == source.header || header->metadata == source.header->metadata;
     };
     auto& compiled = known_.compiled;
     if (compiled && compiled->is_current(*workshop_.catalog().latest()) &&
         std::ranges::all_of(compiled->sources(), is_unchanged))
         return;
-    compiled = compile_view(workshop_, caller_, versions_, object_->name, definition_of(*snapshot_, object_->name),
-                            same_table_as(object_->name, snapshot_->definition()));
+    compiled = compile_stored_view(workshop_, caller_, versions_, object_->name, *snapshot_);
 }
 
 void Refresh::decide() {
@@ -151,7 +191,7 @@ void Refresh::decide() {
     for (const auto& source : compiled().sources()) {
         const auto read = version_read(source);
         if (read > sources_.at(source.id).after->version && source.table->latest()->version >= read) {
-            raise_fault(Fault::Conflict, "another process refreshed the view first");
+            raise_fault(Fault::Conflict, kOvertaken);
         }
     }
     record_.mode = kFull;
@@ -164,7 +204,7 @@ void Refresh::decide() {
 
     const auto has_changes = [](const auto& source) { return !source.second.changes.empty(); };
     if (!compiled().moves_alone() && std::ranges::none_of(sources_, has_changes) &&
-        (compiled().keeps_states() ? has_same_inputs() : is_up_to_date())) {
+        (compiled().keeps_states() ? has_same_inputs(position_, *workshop_.catalog().latest()) : is_up_to_date())) {
         record_.mode = kNoData;
     } else if (compiled().definition().policy == Policy::Full) {
         record_.reason = {"POLICY_FULL", "The view's refresh policy is FULL."};
@@ -181,6 +221,9 @@ std::optional<int64_t> Refresh::version_read(const Source& source) const {
 
 std::optional<Reason> Refresh::find_changes() {
     if (compiled().definition().policy == Policy::Full) return std::nullopt;
+    Reason why_plan_differs{"PLAN_CHANGED",
+                            "The query has another plan now: a plain view, a macro, a table function's argument or "
+                            "Upwell itself changed."};
     for (const auto& source : compiled().sources()) {
         const auto name = source.object->name.text();
         const auto version = version_read(source);
@@ -188,24 +231,24 @@ std::optional<Reason> Refresh::find_changes() {
         auto& range = sources_.at(source.id);
         if (*version > range.after->version)
             return Reason{"SOURCE_REPLACED", name + " is at an earlier version than the view last read."};
+        range.lease = source.table->hold(*version);
         const auto known = known_.reflected.find(source.object->folder);
         const bool is_known = known != known_.reflected.end() && known->second->version == *version;
-        range.before = is_known ? known->second : source.table->at(*version);
-        if (!range.before)
+        const auto before = !range.lease ? nullptr : is_known ? known->second : source.table->at(*version);
+        if (!before && known_.table->latest()->version > snapshot_->version) raise_fault(Fault::Conflict, kOvertaken);
+        if (!before)
             return Reason{"CHANGES_EXPIRED", fmt::format("The log of {} no longer has version {}.", name, *version)};
-        const auto& before = range.before->definition();
-        if (column_types(before.schema) != column_types(source.definition.schema) ||
-            column_names(before.schema) != column_names(source.definition.schema) ||
-            before.primary_key != source.definition.primary_key) {
-            return Reason{"SOURCE_SCHEMA_CHANGED", fmt::format("The columns or the key of {} changed.", name)};
-        }
-        range.changes = source.table->changes(*range.before, *range.after);
+        const Reason redefined{"SOURCE_SCHEMA_CHANGED", fmt::format("The columns or the key of {} changed.", name)};
+        const auto& seen = source.header->definition;
+        if (!keeps_key(before->definition(), seen)) return redefined;
+        if (before->header != source.header &&
+            (before->definition().schema != seen.schema || before->definition().primary_key != seen.primary_key))
+            why_plan_differs = redefined;
+        range.before = source.as_seen(before);
+        range.changes = source.table->changes(*before, *range.after);
     }
-    if (position_.plan != compiled().plan()->plan->digest) {
-        return Reason{"PLAN_CHANGED",
-                      "The query has another plan now: a plain view, a macro, a table function's argument or Upwell "
-                      "itself changed."};
-    }
+    // Its digest covers the columns that it reads, and no others.
+    if (position_.plan != compiled().plan()->plan->digest) return why_plan_differs;
     return std::nullopt;
 }
 
@@ -224,8 +267,11 @@ void Refresh::apply_changes(Profile* profile) {
         try {
             Job job(workshop_, caller_, compiled(), sources_, snapshot_, {position_.now_micros, now_micros_});
             TableWrite write(job.place().context, known_.table, snapshot_);
-            if (job.apply_changes(write, stray_pairs_, profile, record_) || !has_same_inputs()) return commit(write);
+            if (job.apply_changes(write, stray_pairs_, profile, record_) ||
+                !has_same_inputs(position_, *workshop_.catalog().latest()))
+                return commit(write);
             record_.mode = kNoData;
+            if (lags_behind(sources_)) commit(write);
             return;
         } catch (const std::exception& error) {
             if (is_fault(error, Fault::CacheDamage) && !std::exchange(has_seen_damage, true)) {
@@ -242,6 +288,14 @@ void Refresh::apply_changes(Profile* profile) {
     }
 }
 
+void Refresh::catch_up() {
+    if (!lags_behind(sources_)) return;
+    const Job job(workshop_, caller_, compiled(), sources_, snapshot_, {now_micros_, now_micros_});
+    TableWrite write(job.place().context, known_.table, snapshot_);
+    job.set_position(write);
+    commit(write);
+}
+
 void Refresh::recompute() {
     sources_ = sources_now(compiled(), versions_);
     Job job(workshop_, caller_, compiled(), sources_, snapshot_, {now_micros_, now_micros_});
@@ -252,15 +306,15 @@ void Refresh::recompute() {
 
 void Refresh::commit(TableWrite& write) {
     caller_.activity.throw_if_cancelled();
-    snapshot_ = write.commit("REFRESH");
+    // A plain view that the query reads may have come to read other tables, which the view must hold from now on.
+    if (const auto keys = compiled().dependencies(); keys != object_->dependencies) {
+        workshop_.catalog().update(*object_, [&](CatalogObject& view) { view.dependencies = keys; });
+    }
+    snapshot_ = write.commit({"REFRESH", {{"mode", record_.mode}}});
     position_ = position_of(*snapshot_, object_->name);
     known_.reflected.clear();
     for (const auto& source : compiled().sources())
         known_.reflected[source.object->folder] = sources_.at(source.id).after;
-    // A plain view that the query reads may have come to read other tables.
-    if (const auto keys = compiled().dependencies(); keys != object_->dependencies) {
-        attempt([&] { workshop_.catalog().set_dependencies(*object_, keys); });
-    }
 }
 
 }  // namespace upwell

@@ -22,6 +22,9 @@ private:
 std::shared_ptr<CompiledView> compile_view(Workshop& workshop, const Caller& caller, Versions& versions,
                                            const ObjectName& name, ViewDefinition definition,
                                            const CompiledView::Describe& describe);
+// Of a view that exists. Columns that its sources have gained are hidden from the query, unless it needs them.
+std::shared_ptr<CompiledView> compile_stored_view(Workshop& workshop, const Caller& caller, Versions& versions,
+                                                  const ObjectName& name, const Snapshot& view);
 // The same at both moments.
 SourceRanges sources_now(const CompiledView& compiled, Versions& versions);
 
@@ -49,7 +52,6 @@ public:
 private:
     void run_unrecorded(Profile* profile);
     void read_view();
-    bool has_same_inputs() const;
     bool is_up_to_date();
     // Why the changes cannot be used.
     std::optional<Reason> find_changes();
@@ -57,6 +59,8 @@ private:
     void choose_recompute(Reason reason);
     void apply_changes(Profile* profile);
     void recompute();
+    // When no row has changed, but the view would keep its sources from being cleaned up.
+    void catch_up();
     void commit(TableWrite& write);
 
     Workshop& workshop_;

@@ -7,6 +7,7 @@
 #include "exec/sound_try.hpp"
 #include "plan/build.hpp"
 #include "refresh/explain.hpp"
+#include "table/history.hpp"
 
 namespace upwell {
 namespace {
@@ -51,8 +52,8 @@ CheckResult compare_rows(Job& job, const NodePtr& expected, const RelationPtr& v
 
 }  // namespace
 
-Refresher::Refresher(duckdb::DuckDB& database, Catalog& catalog, CacheOptions cache)
-    : workshop_(std::make_unique<Workshop>(database, catalog, std::move(cache))) {
+Refresher::Refresher(duckdb::DuckDB& database, Catalog& catalog, Cache& cache)
+    : workshop_(std::make_unique<Workshop>(database, catalog, cache)) {
     register_plan_functions(*database.instance);
     register_sound_try(*database.instance);
 }
@@ -109,22 +110,24 @@ std::vector<Refreshed> Refresher::refresh(const Caller& caller, const CatalogObj
 }
 
 CheckResult Refresher::check(const Caller& caller, const CatalogObjectPtr& view) {
-    const auto snapshot = workshop_->catalog().table(*view)->latest();
+    const auto [snapshot, lease] = hold_latest(*workshop_->catalog().table(*view));
+    std::vector<LeasePtr> leases;
     const auto position = position_of(*snapshot, view->name);
     const auto catalog = workshop_->catalog().latest();
     Versions versions;
     for (const auto& input : position.inputs) {
         const auto object = input.find_in(*catalog);
-        const auto rows = object && input.version ? workshop_->catalog().table(*object)->at(*input.version) : nullptr;
+        const auto table = object && input.version ? workshop_->catalog().table(*object) : nullptr;
+        const auto rows =
+            table && leases.emplace_back(table->hold(*input.version)) ? table->at(*input.version) : nullptr;
         if (!object || (input.version && !rows)) {
             fail(duckdb::ExceptionType::INVALID_INPUT,
                  "cannot check {}: {} is no longer to be had as the view last read it; refresh the view first",
                  view->name.text(), input.key.name.text());
         }
-        if (rows) versions.set(workshop_->catalog().table(*object), rows);
+        if (rows) versions.set(table, rows);
     }
-    const auto compiled = compile_view(*workshop_, caller, versions, view->name, definition_of(*snapshot, view->name),
-                                       same_table_as(view->name, snapshot->definition()));
+    const auto compiled = compile_stored_view(*workshop_, caller, versions, view->name, *snapshot);
     if (compiled->obstacle())
         fail(duckdb::ExceptionType::INVALID_INPUT, "cannot check {}: {}", view->name.text(),
              compiled->obstacle()->sentence);

@@ -7,6 +7,7 @@
 #include "cache/cache.hpp"
 #include "refresh/definition.hpp"
 #include "refresh/history.hpp"
+#include "table/clauses.hpp"
 
 namespace upwell {
 
@@ -24,6 +25,7 @@ struct NewView {
     // For the first columns, instead of the query's own.
     std::vector<std::string> column_names;
     std::vector<std::string> primary_key;
+    TableClauses clauses;
 };
 
 enum class Extent : uint8_t { Changes, Everything };
@@ -44,7 +46,7 @@ struct CheckResult {
 // refreshed the view first, and the call can be made again.
 class Refresher {
 public:
-    Refresher(duckdb::DuckDB& database, Catalog& catalog, CacheOptions cache);
+    Refresher(duckdb::DuckDB& database, Catalog& catalog, Cache& cache);
     ~Refresher();
 
     void create(const Caller& caller, const NewView& view, IfExists if_exists);

@@ -2,8 +2,8 @@
 
 namespace upwell {
 
-Workshop::Workshop(duckdb::DuckDB& database, Catalog& catalog, CacheOptions cache)
-    : database_(database), catalog_(catalog), cache_(std::move(cache)) {}
+Workshop::Workshop(duckdb::DuckDB& database, Catalog& catalog, Cache& cache)
+    : database_(database), catalog_(catalog), cache_(cache) {}
 
 Worker& Workshop::worker_for(const QuerySettings& settings) {
     const auto script = settings.script();

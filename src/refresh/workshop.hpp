@@ -7,7 +7,7 @@ namespace upwell {
 
 class Workshop {
 public:
-    Workshop(duckdb::DuckDB& database, Catalog& catalog, CacheOptions cache);
+    Workshop(duckdb::DuckDB& database, Catalog& catalog, Cache& cache);
 
     struct KnownView {
         TablePtr table;
@@ -26,7 +26,7 @@ public:
 private:
     duckdb::DuckDB& database_;
     Catalog& catalog_;
-    Cache cache_;
+    Cache& cache_;
     std::map<std::string, Worker> workers_;
     // By folder.
     std::map<std::string, KnownView> views_;

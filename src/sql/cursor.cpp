@@ -1,11 +1,11 @@
 #include "sql/cursor.hpp"
 
-#include <charconv>
 #include <duckdb/common/string_util.hpp>
 #include <duckdb/parser/query_error_context.hpp>
 #include <ranges>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace upwell {
 
@@ -34,9 +34,7 @@ void TokenCursor::expect_end() const {
 
 void TokenCursor::skip() {
     for (int depth = 0; !at_end();) {
-        const auto& token = tokens_[next_++];
-        if (token.is("(")) ++depth;
-        if (token.is(")")) --depth;
+        depth += tokens_[next_++].nesting();
         if (depth <= 0) return;
     }
 }
@@ -62,18 +60,49 @@ QualifiedName TokenCursor::qualified_name() {
     return result;
 }
 
+std::vector<std::string> TokenCursor::names() {
+    std::vector<std::string> result;
+    list([&] { result.push_back(name()); });
+    return result;
+}
+
+void TokenCursor::list(const std::function<void()>& item) {
+    expect("(");
+    do {
+        item();
+    } while (accept(","));
+    expect(")");
+}
+
+std::string TokenCursor::until(std::string_view phrase, std::string_view what) {
+    const size_t first = next_;
+    while (!at_end() && !peek(",") && !peek(")") && !peek(phrase)) skip();
+    if (next_ == first) fail_expecting(what);
+    return statement_.substr(tokens_[first].offset, tokens_[next_ - 1].end() - tokens_[first].offset);
+}
+
+std::string TokenCursor::setting() {
+    if (next_is(TokenKind::String)) return string();
+    if (next_is(TokenKind::QuotedName)) return unquote();
+    std::string text = accept("-") ? "-" : "";
+    while (true) {
+        if (!next_is(TokenKind::Word) && !next_is(TokenKind::Number)) fail_expecting("text in single quotes");
+        text += tokens_[next_++].text;
+        if (!accept(".")) return text;
+        text += '.';
+    }
+}
+
 std::string TokenCursor::string() {
     if (!next_is(TokenKind::String) || !tokens_[next_].text.starts_with('\'')) fail_expecting("text in single quotes");
     return unquote();
 }
 
 int64_t TokenCursor::integer() {
-    int64_t number = 0;
-    const auto text = next_is(TokenKind::Number) ? tokens_[next_].text : "";
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    if (error != std::errc() || end != text.end()) fail_expecting("a whole number");
+    const auto number = whole_number(next_is(TokenKind::Number) ? tokens_[next_].text : "");
+    if (!number) fail_expecting("a whole number");
     ++next_;
-    return number;
+    return *number;
 }
 
 std::string TokenCursor::rest(std::string_view what) {

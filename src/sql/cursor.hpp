@@ -1,6 +1,7 @@
 #pragma once
 
 #include <duckdb/common/exception.hpp>
+#include <functional>
 
 #include "sql/tokens.hpp"
 
@@ -28,16 +29,27 @@ public:
     size_t offset() const { return at_end() ? statement_.size() : tokens_[next_].offset; }
 
     bool peek(std::string_view phrase) const { return match(phrase) > 0; }
+    bool next_is(TokenKind kind, size_t ahead = 0) const {
+        return next_ + ahead < tokens_.size() && tokens_[next_ + ahead].kind == kind;
+    }
     // Moves past the phrase if it is next.
     bool accept(std::string_view phrase);
     void expect(std::string_view phrase);
     void expect_end() const;
-    // Moves past the next token, or past all that it encloses if it is a parenthesis.
+    // Moves past the next token, or past all that it encloses if it is a parenthesis or a bracket.
     void skip();
 
     // With or without quotes.
     std::string name();
     QualifiedName qualified_name();
+    // In parentheses, with commas between them.
+    std::vector<std::string> names();
+    // Reads a list in parentheses, calling `item` at the start of each.
+    void list(const std::function<void()>& item);
+    // Up to a comma or a closing parenthesis, or to the phrase or the end. It is not nothing; `what` is for the error.
+    std::string until(std::string_view phrase, std::string_view what);
+    // In either kind of quotes, or words and numbers with dots between them.
+    std::string setting();
     // Of a literal in single quotes.
     std::string string();
     int64_t integer();
@@ -51,7 +63,6 @@ public:
 private:
     // How many tokens the phrase has, or zero if it is not next.
     size_t match(std::string_view phrase) const;
-    bool next_is(TokenKind kind) const { return !at_end() && tokens_[next_].kind == kind; }
     std::string unquote();
 
     const std::string& statement_;

@@ -7,8 +7,10 @@
 #include "base/error.hpp"
 #include "refresh/refresher.hpp"
 #include "sql/lake/database.hpp"
+#include "sql/table_functions.hpp"
 #include "sql/view_history.hpp"
 #include "table/scan.hpp"
+#include "table/sealed_file.hpp"
 
 namespace upwell {
 namespace {
@@ -46,9 +48,12 @@ Engine::SpillFolder::~SpillFolder() {
 Engine::Engine(const std::string& lake, const Host& host)
     : database_(open_database(lake, host, spill_folder_.path())),
       catalog_(LakeDatabase::of(*database_.instance).names()),
-      refresher_(std::make_unique<Refresher>(database_, catalog_, CacheOptions::from_environment())) {
+      refresher_(std::make_unique<Refresher>(database_, catalog_, LakeDatabase::of(*database_.instance).cache())) {
+    // The lake stays readable if a user turns external access off.
+    database_.instance->config.AddAllowedDirectory(std::string(kSealedFileScheme) + "/");
     register_scan(*database_.instance);
     register_refresh_history(*database_.instance);
+    register_table_functions(*database_.instance);
 }
 
 Engine::~Engine() = default;

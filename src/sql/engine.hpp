@@ -3,6 +3,7 @@
 #include <duckdb/main/database.hpp>
 
 #include "catalog/catalog.hpp"
+#include "upkeep/janitor.hpp"
 
 namespace upwell {
 
@@ -19,6 +20,7 @@ public:
     duckdb::DuckDB& database() { return database_; }
     Catalog& catalog() { return catalog_; }
     Refresher& refresher() { return *refresher_; }
+    Janitor& janitor() { return janitor_; }
     bool is_invalidated();
 
 private:
@@ -40,6 +42,7 @@ private:
     duckdb::DuckDB database_;
     Catalog& catalog_;
     std::unique_ptr<Refresher> refresher_;
+    Janitor janitor_{catalog_};
 };
 
 }  // namespace upwell

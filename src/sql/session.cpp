@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/tasks.hpp"
 #include "sql/dialect.hpp"
 #include "sql/lake/database.hpp"
@@ -42,6 +43,7 @@ struct Session::State {
 
     Result run_once(const std::string& sql, const Parameters& parameters) {
         const Activity::Attachment attachment(activity, *connection->context);
+        connection->context->ClearInterrupt();
         StatementNotes::of(*connection->context) = {};
         Statement statement{*engine, *connection, activity, parameters, TokenCursor(sql)};
         auto result = run_statement(statement);
@@ -49,6 +51,7 @@ struct Session::State {
             settle_search_path(*connection->context);
             remember_setting(sql, parameters);
         }
+        if (connection->IsAutoCommit()) engine->janitor().clean_if_due(*connection->context);
         return result;
     }
 
@@ -87,11 +90,19 @@ Session::~Session() = default;
 
 Result Session::execute(const std::string& statement, const Parameters& parameters) {
     state_->activity.start();
+    if (statement.size() > kMaxStatementBytes) {
+        fail(duckdb::ExceptionType::INVALID_INPUT,
+             "the statement has {} bytes, and the limit is {}; load many rows with COPY", statement.size(),
+             kMaxStatementBytes);
+    }
+    if (!duckdb::Value::StringIsValid(statement)) {
+        fail(duckdb::ExceptionType::PARSER, "the statement is not text in UTF-8");
+    }
     const auto statements = split_statements(statement);
     if (statements.size() > 1) {
         fail(duckdb::ExceptionType::INVALID_INPUT, "expected one statement, and got {}", statements.size());
     }
-    return state_->run(statements.empty() ? "" : quote_default_schema(statements.front()), parameters);
+    return state_->run(statements.empty() ? "" : to_duckdb_dialect(statements.front()), parameters);
 }
 
 void Session::cancel() { state_->activity.cancel(); }

@@ -2,6 +2,8 @@
 
 #include <duckdb/catalog/catalog_search_path.hpp>
 #include <duckdb/main/client_data.hpp>
+#include <duckdb/main/database_manager.hpp>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -70,6 +72,19 @@ Result run_with_duckdb(Statement& statement, const std::string& sql) {
     return result;
 }
 
+Result run_part(Statement& statement, const std::string& sql) {
+    auto parts = statement.connection.ExtractStatements(sql);
+    if (parts.size() != 1) fail(duckdb::ExceptionType::PARSER, "this statement cannot hold a PIVOT without IN");
+    auto parameters = statement.parameters;
+    std::erase_if(parameters,
+                  [&](const auto& parameter) { return !parts[0]->named_param_map.contains(parameter.first); });
+    return run_parsed(statement, std::move(parts[0]), parameters);
+}
+
+duckdb::Value evaluate(Statement& statement, const std::string& expression) {
+    return run_part(statement, fmt::format("SELECT ({}\n)", expression))->GetValue(0, 0);
+}
+
 CatalogObjectPtr find_relation(Statement& statement, const QualifiedName& name) {
     if (name.schema.empty() && is_temporary(statement.context(), name.name)) return nullptr;
     const auto state = statement.engine.catalog().latest();
@@ -77,6 +92,15 @@ CatalogObjectPtr find_relation(Statement& statement, const QualifiedName& name) 
         if (auto object = state->find_relation({schema, name.name})) return object;
     }
     return nullptr;
+}
+
+bool is_elsewhere(Statement& statement, const QualifiedName& name) {
+    if (name.schema.empty() && is_temporary(statement.context(), name.name)) return true;
+    const bool names_database = name.database.empty() && !name.schema.empty() &&
+                                !StringUtil::CIEquals(name.schema, kLakeDatabase) &&
+                                (StringUtil::CIEquals(name.schema, TEMP_CATALOG) ||
+                                 duckdb::DatabaseManager::Get(statement.context()).GetDatabase(name.schema));
+    return names_database || schemas_for(statement, name).empty();
 }
 
 CatalogObjectPtr existing_relation(Statement& statement, const QualifiedName& name) {
@@ -88,6 +112,31 @@ CatalogObjectPtr existing_relation(Statement& statement, const QualifiedName& na
                                        : text + " does not exist in the lake");
 }
 
+CatalogObjectPtr stored_relation(Statement& statement, const QualifiedName& name) {
+    auto object = existing_relation(statement, name);
+    if (object->is_stored()) return object;
+    statement.cursor.fail_at(name.offset, duckdb::ExceptionType::CATALOG,
+                             object->name.text() + " is a plain view, which has no files");
+}
+
+CatalogObjectPtr existing_table(Statement& statement, const QualifiedName& name, std::string_view action) {
+    auto object = stored_relation(statement, name);
+    if (object->kind == ObjectKind::Table) return object;
+    statement.cursor.fail_at(
+        name.offset, duckdb::ExceptionType::BINDER,
+        fmt::format("cannot {} the materialized view {}, which follows its query", action, object->name.text()));
+}
+
+std::optional<DroppedObject> find_dropped(Statement& statement, const QualifiedName& name) {
+    const auto state = statement.engine.catalog().latest();
+    for (const auto& schema : schemas_for(statement, name)) {
+        for (const auto& dropped : state->discarded | std::views::reverse) {
+            if (!dropped.is_purged && dropped.object.name == ObjectName{schema, name.name}) return dropped;
+        }
+    }
+    return std::nullopt;
+}
+
 ObjectName new_name(Statement& statement, const QualifiedName& name) {
     const auto schemas = schemas_for(statement, name);
     if (schemas.empty()) {
@@ -97,22 +146,25 @@ ObjectName new_name(Statement& statement, const QualifiedName& name) {
     return {schemas.front(), name.name};
 }
 
-Result rows_result(Statement& statement, const Schema& columns, const std::vector<std::vector<duckdb::Value>>& rows) {
+Result rows_result(Statement& statement, const Schema& columns, const std::vector<ValueRow>& rows) {
     auto& allocator = duckdb::Allocator::DefaultAllocator();
     auto collection = duckdb::make_uniq<duckdb::ColumnDataCollection>(allocator, column_types(columns));
-    duckdb::DataChunk chunk;
-    for (const auto& row : rows) {
-        chunk.Destroy();
-        chunk.Initialize(allocator, collection->Types(), 1);
-        for (size_t column = 0; column < columns.size(); ++column) chunk.SetValue(column, 0, row.at(column));
-        chunk.SetCardinality(1);
-        collection->Append(chunk);
-    }
+    append_rows(*collection, rows);
     duckdb::StatementProperties properties;
     properties.return_type = duckdb::StatementReturnType::QUERY_RESULT;
     return duckdb::make_uniq<duckdb::MaterializedQueryResult>(duckdb::StatementType::EXTENSION_STATEMENT, properties,
                                                               column_names(columns), std::move(collection),
                                                               statement.context().GetClientProperties());
+}
+
+Result record_result(Statement& statement, const std::vector<std::pair<std::string, duckdb::Value>>& fields) {
+    Schema columns;
+    ValueRow row;
+    for (const auto& [name, value] : fields) {
+        columns.push_back({name, value.type()});
+        row.push_back(value);
+    }
+    return rows_result(statement, columns, {row});
 }
 
 Result no_result(Statement& statement) {

@@ -1,7 +1,7 @@
 #include "sql/table_statements.hpp"
 
-#include <ranges>
-
+#include "base/text.hpp"
+#include "sql/clauses.hpp"
 #include "sql/dialect.hpp"
 #include "sql/lake/definitions.hpp"
 #include "sql/lake/transaction.hpp"
@@ -9,95 +9,100 @@
 namespace upwell {
 namespace {
 
-using duckdb::LogicalType;
-using duckdb::Value;
-
-ObjectKind read_kind(TokenCursor& cursor) {
-    if (cursor.accept("TABLE")) return ObjectKind::Table;
-    if (cursor.accept("VIEW")) return ObjectKind::View;
-    cursor.expect("MATERIALIZED VIEW");
-    return ObjectKind::MaterializedView;
-}
-
-std::map<std::string, std::string> read_properties(TokenCursor& cursor) {
-    std::map<std::string, std::string> properties;
-    cursor.expect("(");
+// DuckDB also takes a name in single quotes, and reports one that is wrong.
+void skip_name(TokenCursor& cursor) {
     do {
-        const auto key = cursor.string();
-        cursor.expect("=");
-        properties[key] = cursor.string();
-    } while (cursor.accept(","));
-    cursor.expect(")");
-    return properties;
+        cursor.skip();
+    } while (cursor.accept("."));
 }
 
-template <class Texts>
-duckdb::vector<Value> to_values(const Texts& texts) {
-    return {texts.begin(), texts.end()};
+// Reads up to the table's name, and returns whether the statement overwrites.
+bool read_insert_words(TokenCursor& cursor) {
+    cursor.expect("INSERT");
+    const bool overwrites = cursor.accept("OVERWRITE");
+    cursor.accept("INTO");
+    cursor.accept("TABLE");
+    return overwrites;
 }
 
-Result details(Statement& statement, const CatalogObject& object, const Snapshot& snapshot) {
-    const auto& header = *snapshot.header;
-    const auto& properties = header.definition.properties;
-    uint64_t bytes = 0;
-    for (const auto& file : snapshot.rows->files) bytes += file->parquet()->facts().bytes;
-    const auto count = [](uint64_t number) { return Value::BIGINT(static_cast<int64_t>(number)); };
-    const std::vector<std::pair<std::string, Value>> facts{
-        {"format", "delta"},
-        {"id", header.metadata.id},
-        {"name", object.name.schema + "." + object.name.name},
-        {"kind", std::string(kind_name(object.kind))},
-        {"location", header.folder->location},
-        {"createdAt", Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(header.metadata.created_ms * 1000))},
-        {"version", Value::BIGINT(snapshot.version)},
-        {"numRows", count(snapshot.rows->live_rows())},
-        {"numFiles", count(snapshot.rows->files.size())},
-        {"sizeInBytes", count(bytes)},
-        {"properties", Value::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR, to_values(std::views::keys(properties)),
-                                  to_values(std::views::values(properties)))},
-        {"minReaderVersion", header.protocol.reader_version},
-        {"minWriterVersion", header.protocol.writer_version},
-        {"tableFeatures", Value::LIST(LogicalType::VARCHAR, to_values(header.protocol.writer_features))},
-    };
-    Schema columns;
-    std::vector<Value> row;
-    for (const auto& [name, value] : facts) {
-        columns.push_back({name, value.type()});
-        row.push_back(value);
+Result insert_into_partition(Statement& written) {
+    const auto text = number_parameters(written.cursor.statement());
+    auto statement = written.with_text(text);
+    auto& cursor = statement.cursor;
+    read_insert_words(cursor);
+    const auto object = existing_table(statement, cursor.qualified_name(), "change the rows of");
+    const auto snapshot = statement.engine.catalog().table(*object)->latest();
+    const auto& schema = snapshot->rows->schema;
+    cursor.expect("PARTITION");
+    const auto partition = read_partition(statement, *object, snapshot->definition(), GivenValues::Optional);
+
+    auto& notes = StatementNotes::of(statement.context());
+    notes.partition.emplace();
+    auto others = every_position(schema.size());
+    for (const auto& [column, value] : partition.values) {
+        notes.partition->emplace(schema[column].name, value);
+        std::erase(others, column);
     }
-    return rows_result(statement, columns, {row});
+    auto ahead = cursor;
+    const bool lists_columns = ahead.accept("BY NAME") || (ahead.accept("(") && !ahead.peek("(") &&
+                                                           (ahead.skip(), ahead.peek(",") || ahead.peek(")")));
+    const auto columns = lists_columns ? "" : fmt::format("({})", quote_names(names_at(schema, others)));
+    return run_part(statement,
+                    fmt::format("INSERT INTO {} {} {}", object->name.sql(), columns, cursor.rest("VALUES or a query")));
 }
 
 }  // namespace
 
 Result create_table(Statement& statement) {
     auto& cursor = statement.cursor;
+    auto& clauses = StatementNotes::of(statement.context()).clauses;
     auto sql = cursor.statement();
     if (!cursor.accept("CREATE TABLE")) cursor.expect("CREATE OR REPLACE TABLE");
     cursor.accept("IF NOT EXISTS");
-    // DuckDB reports what is wrong with the rest.
-    for (cursor.skip(); !cursor.at_end() && !cursor.peek("AS"); cursor.skip()) {
-        const size_t start = cursor.offset();
-        if (!cursor.accept("TBLPROPERTIES")) continue;
-        StatementNotes::of(statement.context()).properties = read_properties(cursor);
-        replace_in_place(sql, start, cursor.offset(), "");
-        break;
+    skip_name(cursor);
+    std::optional<size_t> end_of_columns;
+    if (cursor.accept("(")) {
+        // DuckDB reports what is wrong with the rest.
+        while (cursor.next_is(TokenKind::Word) || cursor.next_is(TokenKind::QuotedName)) {
+            const size_t start = cursor.offset();
+            const auto column = read_column(cursor, clauses);
+            sql.replace(start, column.size(), column);
+            end_of_columns = cursor.offset();
+            cursor.accept(",");
+        }
     }
+    std::string partition_columns;
+    while (!cursor.at_end() && !cursor.peek("AS")) {
+        const size_t start = cursor.offset();
+        const auto declared = cursor.accept("USING DELTA") ? "" : read_table_clause(cursor, clauses);
+        if (!declared) {
+            cursor.skip();
+            continue;
+        }
+        if (!declared->empty() && !end_of_columns) {
+            cursor.fail_at(start, duckdb::ExceptionType::PARSER,
+                           "the query gives the columns their types, so PARTITIONED BY takes only names");
+        }
+        partition_columns += *declared;
+        replace_in_place(sql, start, cursor.offset(), "");
+    }
+    if (end_of_columns) sql.insert(*end_of_columns, partition_columns);
     return run_with_duckdb(statement, sql);
 }
 
-Result insert_overwrite(Statement& statement) {
+Result insert(Statement& statement) {
     auto& cursor = statement.cursor;
-    cursor.expect("INSERT");
-    const size_t start = cursor.offset();
-    cursor.expect("OVERWRITE");
-    if (!cursor.accept("TABLE")) cursor.accept("INTO");
-    const auto name = cursor.qualified_name();
-    // DuckDB would append to a table of its own.
-    existing_relation(statement, name);
+    const bool overwrites = StatementNotes::of(statement.context()).overwrites = read_insert_words(cursor);
+    const size_t name_offset = cursor.offset();
+    if (overwrites) {
+        // DuckDB would append to a table of its own.
+        existing_relation(statement, cursor.qualified_name());
+    } else {
+        skip_name(cursor);
+    }
+    if (cursor.peek("PARTITION (")) return insert_into_partition(statement);
     auto sql = cursor.statement();
-    replace_in_place(sql, start, name.offset, "INTO");
-    StatementNotes::of(statement.context()).overwrites = true;
+    replace_in_place(sql, 0, name_offset, "INSERT INTO");
     return run_with_duckdb(statement, sql);
 }
 
@@ -124,23 +129,6 @@ Result drop_relation(Statement& statement) {
     return no_result(statement);
 }
 
-Result describe_detail(Statement& statement) {
-    auto& cursor = statement.cursor;
-    if (!cursor.accept("DESCRIBE DETAIL")) cursor.expect("DESC DETAIL");
-    // Then `detail` is the name of a table or a schema.
-    if (cursor.at_end() || cursor.peek(".")) return run_with_duckdb(statement, cursor.statement());
-    const auto name = cursor.qualified_name();
-    cursor.expect_end();
-    const auto object = existing_relation(statement, name);
-    if (!object->is_stored()) {
-        cursor.fail_at(name.offset, duckdb::ExceptionType::CATALOG,
-                       object->name.text() + " is a plain view, which has no files to describe");
-    }
-    return details(statement, *object, *statement.engine.catalog().table(*object)->latest());
-}
-
-Result refuse_maintenance(Statement& statement) {
-    refuse_unsupported(duckdb::StringUtil::Upper(statement.cursor.name()));
-}
+Result refuse_analyze(Statement& /*statement*/) { refuse_unsupported("ANALYZE", "every file has statistics already"); }
 
 }  // namespace upwell

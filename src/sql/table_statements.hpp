@@ -1,4 +1,4 @@
-// The statements about tables that DuckDB's parser lacks. docs/sql.md has their syntax.
+// The statements that make, fill and drop tables, where DuckDB's parser lacks a part. docs/sql.md has their syntax.
 #pragma once
 
 #include "sql/statement.hpp"
@@ -6,12 +6,11 @@
 namespace upwell {
 
 Result create_table(Statement& statement);
-Result insert_overwrite(Statement& statement);
+Result insert(Statement& statement);
 Result copy(Statement& statement);
 // Reads nothing but the catalog, so that a damaged table can be dropped.
 Result drop_relation(Statement& statement);
-Result describe_detail(Statement& statement);
-// DuckDB would accept these and do nothing.
-Result refuse_maintenance(Statement& statement);
+// DuckDB would accept it and do nothing.
+Result refuse_analyze(Statement& statement);
 
 }  // namespace upwell

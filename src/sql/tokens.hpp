@@ -27,6 +27,11 @@ struct Token {
     size_t end() const { return offset + text.size(); }
     // Whether it is this keyword, in any case, or this symbol.
     bool is(std::string_view word) const;
+    // 1 if it opens parentheses, brackets or braces, -1 if it closes them, and otherwise 0.
+    int nesting() const {
+        if (kind != TokenKind::Symbol) return 0;
+        return text == "(" || text == "[" || text == "{" ? 1 : text == ")" || text == "]" || text == "}" ? -1 : 0;
+    }
 };
 
 // Without white space and comments. Never fails. The tokens point into the text.

@@ -1,19 +1,16 @@
 #include "sql/view_history.hpp"
 
-#include <duckdb/main/extension/extension_loader.hpp>
-#include <duckdb/parser/qualified_name.hpp>
-
 #include "base/error.hpp"
 #include "sql/lake/database.hpp"
+#include "sql/rows_function.hpp"
+#include "sql/values.hpp"
+#include "table/history.hpp"
 
 namespace upwell {
 namespace {
 
 using duckdb::LogicalType;
 using duckdb::Value;
-
-Value count(uint64_t number) { return Value::BIGINT(static_cast<int64_t>(number)); }
-Value text_or_null(const std::string& text) { return text.empty() ? Value(LogicalType::VARCHAR) : Value(text); }
 
 Schema history_columns() {
     auto columns = outcome_columns();
@@ -26,74 +23,29 @@ Schema history_columns() {
 }
 
 std::vector<Value> history_row(const ObjectName& view, const RefreshRecord& record) {
-    duckdb::vector<Value> names;
-    duckdb::vector<Value> versions;
-    for (const auto& [name, version] : record.source_versions) {
-        names.emplace_back(name);
-        versions.push_back(Value::BIGINT(version));
-    }
     auto row = outcome_row(view, record);
-    row.insert(row.end(),
-               {Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(record.started_ms * 1000)),
-                Value(record.error ? "FAILED" : "SUCCEEDED"), text_or_null(record.error.value_or("")),
-                Value::BIGINT(record.version), Value::MAP(LogicalType::VARCHAR, LogicalType::BIGINT, names, versions)});
+    row.insert(row.end(), {timestamp_value(record.started_ms), Value(record.error ? "FAILED" : "SUCCEEDED"),
+                           text_or_null(record.error.value_or("")), Value::BIGINT(record.version),
+                           map_value(record.source_versions, LogicalType::BIGINT)});
     return row;
 }
 
-struct Views : duckdb::TableFunctionData {
-    std::vector<CatalogObjectPtr> objects;
-
-    bool SupportStatementCache() const override { return false; }
-};
-
-struct Records : duckdb::GlobalTableFunctionState {
-    std::vector<std::pair<ObjectName, RefreshRecord>> records;
-    size_t next = 0;
-};
-
-CatalogObjectPtr find_view(duckdb::ClientContext& context, const CatalogState& catalog, const Value& argument) {
-    if (argument.IsNull())
-        fail(duckdb::ExceptionType::BINDER, "refresh_history() takes the name of a materialized view, not NULL");
-    const auto name = duckdb::QualifiedName::Parse(argument.ToString());
-    const duckdb::EntryLookupInfo lookup(duckdb::CatalogType::TABLE_ENTRY, name.name);
-    const auto& entry = duckdb::Catalog::GetEntry(context, name.catalog, name.schema, lookup);
-    auto object = catalog.find_relation({canonical_schema(entry.ParentSchema().name), entry.name});
-    if (!object || object->kind != ObjectKind::MaterializedView)
-        fail(duckdb::ExceptionType::CATALOG, "{} is not a materialized view", argument.ToString());
-    return object;
-}
-
-duckdb::unique_ptr<duckdb::FunctionData> bind(duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input,
-                                              duckdb::vector<LogicalType>& types, duckdb::vector<std::string>& names) {
-    types = column_types(history_columns());
-    names = column_names(history_columns());
-    const auto catalog = LakeDatabase::of(*context.db).names().latest();
-    auto views = duckdb::make_uniq<Views>();
-    if (!input.inputs.empty()) views->objects = {find_view(context, *catalog, input.inputs[0])};
-    for (const auto& [key, object] : catalog->objects) {
-        if (input.inputs.empty() && object->kind == ObjectKind::MaterializedView) views->objects.push_back(object);
-    }
-    return views;
-}
-
-duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start(duckdb::ClientContext& context,
-                                                           duckdb::TableFunctionInitInput& input) {
-    auto state = duckdb::make_uniq<Records>();
-    for (const auto& view : input.bind_data->Cast<Views>().objects) {
-        for (auto& record : read_history(*LakeDatabase::of(*context.db).names().table(*view)))
-            state->records.emplace_back(view->name, std::move(record));
-    }
-    std::ranges::stable_sort(state->records, {}, [](const auto& entry) { return entry.second.started_ms; });
-    return state;
-}
-
-void produce(duckdb::ClientContext& /*context*/, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
-    auto& state = input.global_state->Cast<Records>();
-    for (; state.next < state.records.size() && output.size() < STANDARD_VECTOR_SIZE; state.next++) {
-        const auto row = history_row(state.records[state.next].first, state.records[state.next].second);
-        for (size_t column = 0; column < row.size(); column++) output.SetValue(column, output.size(), row[column]);
-        output.SetCardinality(output.size() + 1);
-    }
+BoundRows bind_history(duckdb::ClientContext& context, const std::vector<Value>& arguments) {
+    auto views = named_tables(context, arguments);
+    std::erase_if(views, [](const auto& object) { return object->kind != ObjectKind::MaterializedView; });
+    if (views.empty() && !arguments.empty())
+        fail(duckdb::ExceptionType::CATALOG, "{} is not a materialized view", arguments[0].ToString());
+    return {history_columns(), [views](duckdb::ClientContext& running, duckdb::ColumnDataCollection& output) {
+                std::multimap<int64_t, ValueRow> by_start;
+                for (const auto& view : views) {
+                    for (const auto& record : read_history(*LakeDatabase::of(*running.db).names().table(*view))) {
+                        by_start.emplace(record.started_ms, history_row(view->name, record));
+                    }
+                }
+                const auto rows = std::views::values(by_start);
+                append_rows(output, {rows.begin(), rows.end()});
+                return false;
+            }};
 }
 
 }  // namespace
@@ -111,17 +63,14 @@ std::vector<Value> outcome_row(const ObjectName& view, const RefreshRecord& reco
             text_or_null(record.mode),
             text_or_null(reason.code),
             text_or_null(reason.sentence),
-            count(record.rows_inserted),
-            count(record.rows_deleted),
-            count(record.rows_read),
+            count_value(record.rows_inserted),
+            count_value(record.rows_deleted),
+            count_value(record.rows_read),
             Value::DOUBLE(std::round(record.duration_ms * 100) / 100)};
 }
 
 void register_refresh_history(duckdb::DatabaseInstance& database) {
-    duckdb::TableFunctionSet functions("refresh_history");
-    functions.AddFunction(duckdb::TableFunction({}, produce, bind, start));
-    functions.AddFunction(duckdb::TableFunction({LogicalType::VARCHAR}, produce, bind, start));
-    duckdb::ExtensionLoader(database, "upwell").RegisterFunction(functions);
+    register_rows_function(database, "refresh_history", 0, 1, bind_history);
 }
 
 }  // namespace upwell

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "refresh/refresher.hpp"
+#include "sql/clauses.hpp"
 #include "sql/lake/transaction.hpp"
 #include "sql/view_history.hpp"
 #include "sql/view_query.hpp"
@@ -16,16 +17,6 @@ Caller caller_of(Statement& statement) {
     if (!statement.parameters.empty())
         fail(duckdb::ExceptionType::INVALID_INPUT, "a statement about a materialized view takes no parameters");
     return {statement.context(), statement.activity};
-}
-
-std::vector<std::string> read_names(TokenCursor& cursor) {
-    std::vector<std::string> names;
-    cursor.expect("(");
-    do {
-        names.push_back(cursor.name());
-    } while (cursor.accept(","));
-    cursor.expect(")");
-    return names;
 }
 
 Policy read_policy(TokenCursor& cursor) {
@@ -45,14 +36,24 @@ std::pair<NewView, IfExists> read_create(Statement& statement) {
         cursor.fail_at(at, duckdb::ExceptionType::PARSER, "OR REPLACE and IF NOT EXISTS cannot go together");
     }
     NewView view{new_name(statement, cursor.qualified_name())};
-    if (cursor.peek("(")) view.column_names = read_names(cursor);
+    if (cursor.peek("(")) {
+        cursor.list([&] {
+            const auto& name = view.column_names.emplace_back(cursor.name());
+            if (cursor.accept("COMMENT")) view.clauses.column_comments[name] = cursor.string();
+        });
+    }
+    view.definition.renamed_columns = view.column_names.size();
     while (!cursor.accept("AS")) {
         if (cursor.accept("PRIMARY KEY")) {
-            view.primary_key = read_names(cursor);
+            view.primary_key = cursor.names();
         } else if (cursor.accept("REFRESH POLICY")) {
             view.definition.policy = read_policy(cursor);
-        } else {
-            cursor.fail_expecting("AS, PRIMARY KEY or REFRESH POLICY");
+        } else if (const auto declared = read_table_clause(cursor, view.clauses); !declared) {
+            cursor.fail_expecting(
+                "AS, PRIMARY KEY, REFRESH POLICY, PARTITIONED BY, CLUSTER BY, COMMENT, LIFECYCLE or TBLPROPERTIES");
+        } else if (!declared->empty()) {
+            fail(duckdb::ExceptionType::PARSER,
+                 "the query gives the columns their types, so PARTITIONED BY takes only names");
         }
     }
     view.definition.query = cursor.rest("a query");

@@ -21,7 +21,9 @@ const RowBitmap& DataFile::deleted() const {
     const std::scoped_lock lock(mutex_);
     if (!deleted_ && vector_) {
         const auto& folder = parquet_->folder();
-        deleted_ = std::make_shared<RowBitmap>(delta::read_vector(*folder.host.store, folder.location, *vector_));
+        auto deleted = delta::read_vector(*folder.host.store, folder.location, *vector_);
+        if (deleted.maximum() >= rows()) fail_damaged(parquet_->location(), "the log deletes a row that it lacks");
+        deleted_ = std::make_shared<RowBitmap>(std::move(deleted));
     }
     return *deleted_;
 }
@@ -30,6 +32,12 @@ uint64_t live_rows(const DataFiles& files) {
     uint64_t rows = 0;
     for (const auto& file : files) rows += file->live_rows();
     return rows;
+}
+
+uint64_t stored_bytes(const DataFiles& files) {
+    uint64_t bytes = 0;
+    for (const auto& file : files) bytes += file->parquet()->facts().bytes;
+    return bytes;
 }
 
 }  // namespace upwell

@@ -37,5 +37,6 @@ using DataFilePtr = std::shared_ptr<const DataFile>;
 using DataFiles = std::vector<DataFilePtr>;
 
 uint64_t live_rows(const DataFiles& files);
+uint64_t stored_bytes(const DataFiles& files);
 
 }  // namespace upwell

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/numbered_log.hpp"
 #include "base/text.hpp"
+#include "table/sealed_file.hpp"
 
 namespace upwell {
 
@@ -24,8 +25,10 @@ struct FileReader::Plan {
     const DataFile& file;
     duckdb::row_t first_row_id;
 
-    // At most one of these is set, and neither if no stored column is requested.
+    // The rows come from memory, or from the store through the decoder, or from neither if no column of the file is
+    // requested.
     RowsPtr memory;
+    std::unique_ptr<SealedFile> stored;
     std::unique_ptr<duckdb::ParquetReader> parquet;
     // The file's columns that are decoded, each once.
     duckdb::vector<duckdb::column_t> decoded;
@@ -33,6 +36,8 @@ struct FileReader::Plan {
     // For each requested column: its type, and its place among the decoded ones.
     duckdb::vector<LogicalType> types;
     std::vector<std::optional<idx_t>> sources;
+    // For one with no place: the partition's value, or NULL if the file is older than the column.
+    std::vector<duckdb::Value> constants;
     // Those that the Parquet decoder does not apply.
     std::vector<std::pair<idx_t, const TableFilter*>> late_filters;
     // The first row of each part, and then the file's end.
@@ -60,10 +65,10 @@ auto decoding(const std::string& path, const Work& work) {
     }
 }
 
-std::unique_ptr<duckdb::ParquetReader> open_parquet(duckdb::ClientContext& context, const std::string& path,
+std::unique_ptr<duckdb::ParquetReader> open_parquet(duckdb::ClientContext& context, const SealedFile& file,
                                                     ParquetFile::Footer footer) {
-    return decoding(path, [&] {
-        return std::make_unique<duckdb::ParquetReader>(context, duckdb::OpenFileInfo(path), duckdb::ParquetOptions(),
+    return decoding(file.path(), [&] {
+        return std::make_unique<duckdb::ParquetReader>(context, file.info(), duckdb::ParquetOptions(),
                                                        std::move(footer));
     });
 }
@@ -80,11 +85,24 @@ void select_column(duckdb::ParquetReader& parquet, idx_t column) {
     parquet.column_indexes.emplace_back(column);
 }
 
+bool is_in_file(const Plan& plan, duckdb::column_t column) {
+    return !duckdb::IsVirtualColumn(column) &&
+           !plan.file.parquet()->facts().partition.contains(plan.request.schema.at(column).stored_name());
+}
+
+std::optional<idx_t> find_column(const RowsInMemory& memory, const std::string& name) {
+    const auto found = std::ranges::find(memory.names, name);
+    return found == memory.names.end() ? std::nullopt : std::optional(found - memory.names.begin());
+}
+
 void open(Plan& plan) {
     const auto& file = *plan.file.parquet();
-    if (!std::ranges::all_of(plan.request.columns, duckdb::IsVirtualColumn)) {
+    if (std::ranges::any_of(plan.request.columns, [&](auto column) { return is_in_file(plan, column); })) {
         plan.memory = file.rows_in_memory();
-        if (!plan.memory) plan.parquet = open_parquet(plan.context, file.location(), file.footer());
+        if (!plan.memory) {
+            plan.stored = std::make_unique<SealedFile>(*file.folder().host.store, file.location(), file.facts().seal);
+            plan.parquet = open_parquet(plan.context, *plan.stored, file.footer());
+        }
     }
     if (!plan.parquet) {
         plan.part_starts.push_back(plan.file.rows());
@@ -99,16 +117,16 @@ void open(Plan& plan) {
     file.keep_footer(plan.parquet->metadata);
 }
 
-// A column that the file lacks has no source, and reads as NULL.
 std::optional<idx_t> plan_source(Plan& plan, duckdb::column_t column) {
-    if (duckdb::IsVirtualColumn(column)) return std::nullopt;
-    const auto stored = plan.parquet ? find_column(*plan.parquet, plan.request.schema.at(column).name) : column;
+    if (!is_in_file(plan, column)) return std::nullopt;
+    const auto& name = plan.request.schema.at(column).stored_name();
+    const auto stored = plan.parquet ? find_column(*plan.parquet, name) : find_column(*plan.memory, name);
     if (!stored) return std::nullopt;
     const idx_t source = std::ranges::find(plan.decoded, *stored) - plan.decoded.begin();
     if (source == plan.decoded.size()) {
         plan.decoded.push_back(*stored);
         plan.decoded_types.push_back(plan.parquet ? plan.parquet->columns[*stored].type
-                                                  : plan.memory->Types()[*stored]);
+                                                  : plan.memory->rows->Types()[*stored]);
         if (plan.parquet) select_column(*plan.parquet, *stored);
     }
     return source;
@@ -138,14 +156,15 @@ class PartStream final : public ChunkStream {
 public:
     PartStream(const Plan& plan, size_t part)
         : plan_(plan), next_row_(plan.part_starts[part]), end_row_(plan.part_starts[part + 1]) {
-        if (excluded_by_row_id()) next_row_ = end_row_;
+        if (excluded_by_row_id() || is_all_deleted()) next_row_ = end_row_;
         if (next_row_ == end_row_) return;
         if (!plan.decoded.empty()) decoded_.Initialize(plan.context, plan.decoded_types);
         output_.InitializeEmpty(plan.types);
         for (const auto& [position, filter] : plan.late_filters) {
             filter_states_.push_back(duckdb::TableFilterState::Initialize(plan.context, *filter));
         }
-        if (plan.memory) plan.memory->InitializeScan(memory_scan_, plan.decoded);
+        if (plan.decoded.empty()) return;
+        if (plan.memory) plan.memory->rows->InitializeScan(memory_scan_, plan.decoded);
         if (plan.parquet) plan.parquet->InitializeScan(plan.context, parquet_scan_, {part});
     }
 
@@ -173,6 +192,11 @@ private:
         });
     }
 
+    bool is_all_deleted() const {
+        return plan_.request.deleted == DeletedRows::Skip && plan_.file.deleted_rows() >= end_row_ - next_row_ &&
+               plan_.file.deleted().containsRange(next_row_, end_row_);
+    }
+
     duckdb::row_t row_id(uint64_t row) const { return plan_.first_row_id + static_cast<duckdb::row_t>(row); }
 
     // Moves past at most a chunk of rows, unless the decoder skips them all. It may keep fewer than it passes.
@@ -181,11 +205,10 @@ private:
             decoded_.SetCardinality(std::min<uint64_t>(STANDARD_VECTOR_SIZE, end_row_ - next_row_));
             next_row_ += decoded_.size();
         } else if (plan_.memory) {
-            ensure(plan_.memory->Scan(memory_scan_, decoded_), "a file in memory has all its rows");
+            ensure(plan_.memory->rows->Scan(memory_scan_, decoded_), "a file in memory has all its rows");
             next_row_ += decoded_.size();
         } else {
-            decoding(plan_.parquet->GetFileName(),
-                     [&] { plan_.parquet->Scan(plan_.context, parquet_scan_, decoded_); });
+            decoding(plan_.stored->path(), [&] { plan_.parquet->Scan(plan_.context, parquet_scan_, decoded_); });
             next_row_ = parquet_scan_.finished ? end_row_ : parquet_scan_.group_offset + parquet_scan_.offset_in_group;
         }
     }
@@ -216,7 +239,7 @@ private:
                 data[row] = first + static_cast<duckdb::row_t>(offset.get_index(row));
             target.Reference(ids);
         } else {
-            target.Reference(duckdb::Value(type));
+            target.Reference(plan_.constants[position]);
         }
     }
 
@@ -272,15 +295,6 @@ LogicalType requested_type(const Schema& schema, duckdb::column_t column) {
 
 }  // namespace
 
-bool may_match(const ReadRequest& request, const DataFile& file) {
-    return !request.filters || std::ranges::none_of(request.filters->filters, [&](const auto& entry) {
-        const auto column = request.columns[entry.first];
-        if (duckdb::IsVirtualColumn(column)) return false;
-        auto statistics = file.parquet()->statistics(request.schema, column);
-        return entry.second->CheckStatistics(statistics) == duckdb::FilterPropagateResult::FILTER_ALWAYS_FALSE;
-    });
-}
-
 FileReader::FileReader(duckdb::ClientContext& context, const ReadRequest& request, const DataFile& file,
                        duckdb::row_t first_row_id)
     : plan_(std::make_unique<Plan>(context, request, file, first_row_id)) {
@@ -288,6 +302,9 @@ FileReader::FileReader(duckdb::ClientContext& context, const ReadRequest& reques
     for (const auto column : request.columns) {
         plan_->types.push_back(requested_type(request.schema, column));
         plan_->sources.push_back(plan_source(*plan_, column));
+        const auto value =
+            duckdb::IsVirtualColumn(column) ? std::nullopt : file.parquet()->partition_value(request.schema[column]);
+        plan_->constants.push_back(value.value_or(duckdb::Value(plan_->types.back())));
     }
     if (!request.filters) return;
     for (const auto& [position, filter] : request.filters->filters) plan_filter(*plan_, position, *filter);
@@ -308,9 +325,9 @@ void FileReader::read_all(const std::function<void(DataChunk&)>& consume) const 
     }
 }
 
-void read_parquet_values(duckdb::ClientContext& context, const std::string& path, const std::vector<std::string>& names,
+void read_parquet_values(duckdb::ClientContext& context, const SealedFile& file, const std::vector<std::string>& names,
                          const std::function<void(const std::string&, const duckdb::Value&)>& consume) {
-    const auto parquet = open_parquet(context, path, nullptr);
+    const auto parquet = open_parquet(context, file, nullptr);
     std::vector<std::string> found_names;
     duckdb::vector<LogicalType> types;
     for (const auto& name : names) {
@@ -327,7 +344,7 @@ void read_parquet_values(duckdb::ClientContext& context, const std::string& path
     DataChunk chunk;
     chunk.Initialize(context, types);
     while (!scan.finished) {
-        decoding(path, [&] { parquet->Scan(context, scan, chunk); });
+        decoding(file.path(), [&] { parquet->Scan(context, scan, chunk); });
         for (idx_t column = 0; column < types.size(); ++column) {
             chunk.data[column].Flatten(chunk.size());
             for (idx_t row = 0; row < chunk.size(); ++row) {

@@ -9,6 +9,8 @@
 
 namespace upwell {
 
+class SealedFile;
+
 enum class DeletedRows : uint8_t { Skip, Include };
 
 // What to read. It and all that it refers to outlive the reading.
@@ -20,9 +22,6 @@ struct ReadRequest {
     duckdb::optional_ptr<const duckdb::TableFilterSet> filters;
     DeletedRows deleted = DeletedRows::Skip;
 };
-
-// False if the file's statistics show that none of its rows passes the filters.
-bool may_match(const ReadRequest& request, const DataFile& file);
 
 // One thread's pass over some rows.
 class ChunkStream {
@@ -53,7 +52,7 @@ private:
 };
 
 // Passes each value that is not NULL in those of the named columns that any Parquet file has.
-void read_parquet_values(duckdb::ClientContext& context, const std::string& path, const std::vector<std::string>& names,
+void read_parquet_values(duckdb::ClientContext& context, const SealedFile& file, const std::vector<std::string>& names,
                          const std::function<void(const std::string& name, const duckdb::Value& value)>& consume);
 
 }  // namespace upwell

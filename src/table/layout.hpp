@@ -14,10 +14,20 @@ enum class DeletionVectors : uint8_t { Allowed, Forbidden };
 using FileGroups = std::vector<DataFiles>;
 
 // What a commit must rewrite: files that are only in memory, and files whose new deletions get no vector.
-FileGroups groups_for_commit(const DataFiles& files, DeletionVectors vectors);
+FileGroups groups_for_commit(const FileTarget& target, const DataFiles& files, DeletionVectors vectors);
 
-// What is worth rewriting: many files of about one size, and a file with a tenth of its rows deleted.
+// The next three take the written files of one partition.
+
+// What is worth rewriting after any commit: many files of about one size, and a file with a tenth of its rows deleted.
 FileGroups groups_for_compaction(const DataFiles& files);
+// What leaves the fewest files, and no deleted rows.
+FileGroups groups_for_packing(const DataFiles& files);
+// What leaves the rows in the order of the target's cluster columns.
+FileGroups groups_for_clustering(const FileTarget& target, const DataFiles& files);
+
+// The groups that `choose` makes of each partition's files.
+FileGroups groups_by_partition(const FileTarget& target, const DataFiles& files,
+                               const std::function<FileGroups(const DataFiles&)>& choose);
 
 // The same live rows, with each group's new files in the place of its first.
 DataFiles rewrite(const FileTarget& target, const DataFiles& files, const FileGroups& groups);

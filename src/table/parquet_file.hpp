@@ -5,7 +5,10 @@
 #include <mutex>
 
 #include "base/host.hpp"
+#include "table/delta/partition.hpp"
+#include "table/delta/statistics.hpp"
 #include "table/schema.hpp"
+#include "table/seal.hpp"
 
 namespace duckdb {
 class ColumnDataCollection;
@@ -21,10 +24,17 @@ struct TableFolder {
     std::string table_id;
 
     std::string resolve(const std::string& relative_path) const { return location + "/" + relative_path; }
+    // Of a path as the log has it.
+    std::string resolve_uri(const std::string& uri) const;
 };
 using TableFolderPtr = std::shared_ptr<const TableFolder>;
 
-using RowsPtr = std::shared_ptr<const duckdb::ColumnDataCollection>;
+struct RowsInMemory {
+    // Stored ones, since the table's columns may change while the rows are kept.
+    std::vector<std::string> names;
+    std::shared_ptr<const duckdb::ColumnDataCollection> rows;
+};
+using RowsPtr = std::shared_ptr<const RowsInMemory>;
 
 // One immutable file, whichever of its rows are deleted, and what has been learnt about it. Thread-safe.
 class ParquetFile {
@@ -40,6 +50,12 @@ public:
         int64_t position = 0;
         // Delta's JSON.
         std::string statistics;
+        // Empty until the file is written, when its rows may be of several partitions.
+        delta::PartitionValues partition;
+        // Absent if another engine wrote it.
+        std::optional<Seal> seal;
+        // The same for files whose rows were clustered together. Empty for any other.
+        std::string sorted_run;
     };
     using Footer = duckdb::shared_ptr<duckdb::ParquetFileMetadataCache>;
 
@@ -57,7 +73,9 @@ public:
     // Null unless they are at hand.
     RowsPtr rows_in_memory() const { return recent_rows_.lock(); }
     // Bounds on a column's values. The schema is that of the file's set.
-    duckdb::BaseStatistics statistics(const Schema& schema, duckdb::idx_t column) const;
+    delta::ColumnStatistics statistics(const Schema& schema, duckdb::idx_t column) const;
+    // Nothing unless the file is of one partition of this column.
+    std::optional<duckdb::Value> partition_value(const Column& column) const;
 
     // Null until the file has been opened.
     Footer footer() const;
@@ -68,10 +86,11 @@ private:
     Facts facts_;
     uint64_t id_;
     RowsPtr unwritten_rows_;
-    std::weak_ptr<const duckdb::ColumnDataCollection> recent_rows_;
+    std::weak_ptr<const RowsInMemory> recent_rows_;
 
     mutable std::mutex mutex_;
-    mutable std::vector<duckdb::BaseStatistics> statistics_;
+    // Of the schema that was last asked about, with its stored names.
+    mutable std::vector<std::pair<std::string, delta::ColumnStatistics>> statistics_;
     mutable Footer footer_;
 };
 using ParquetFilePtr = std::shared_ptr<const ParquetFile>;

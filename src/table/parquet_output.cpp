@@ -2,6 +2,8 @@
 
 #include <parquet_writer.hpp>
 
+#include "table/delta/schema.hpp"
+
 namespace upwell {
 namespace {
 
@@ -17,13 +19,16 @@ public:
 
     using FileSystem::Write;
     int64_t Write(duckdb::FileHandle& /*handle*/, void* buffer, int64_t count) override {
-        file_->append({static_cast<const char*>(buffer), static_cast<size_t>(count)});
+        const std::string_view written(static_cast<const char*>(buffer), count);
+        file_->append(written);
+        sealer_.add(written);
         bytes_ += count;
         return count;
     }
 
     std::string GetName() const override { return "UpwellOutput"; }
 
+    Sealer& sealer() { return sealer_; }
     void close() { file_->close(); }
     uint64_t bytes() const { return bytes_; }
 
@@ -35,20 +40,32 @@ private:
     };
 
     std::unique_ptr<FileWriter> file_;
+    Sealer sealer_;
     uint64_t bytes_ = 0;
 };
 
 constexpr duckdb::idx_t kMaxDictionaryBytes = duckdb::idx_t{16} << 20U;
 
+duckdb::ChildFieldIDs field_ids(const Schema& fields) {
+    duckdb::ChildFieldIDs ids;
+    for (const auto& field : fields) {
+        if (field.id == 0) continue;
+        duckdb::FieldID id(field.id);
+        id.child_field_ids = field_ids(delta::fields_inside(field));
+        ids.ids->emplace(field.stored_name(), std::move(id));
+    }
+    return ids;
+}
+
 }  // namespace
 
 struct ParquetOutput::State {
-    State(duckdb::ClientContext& context, FileStore& store, const std::string& path, const Schema& schema,
-          Dictionaries dictionaries)
-        : file(store.create(path)),
-          writer(context, file, path, column_types(schema), column_names(schema),
-                 duckdb_parquet::CompressionCodec::SNAPPY, duckdb::ChildFieldIDs(), duckdb::ShreddingType(),
-                 /*kv_metadata=*/{}, /*encryption_config=*/nullptr,
+    State(duckdb::ClientContext& context, std::unique_ptr<FileWriter> target, const Schema& schema,
+          Dictionaries dictionaries, const Notes& notes)
+        : file(std::move(target)),
+          writer(context, file, "output", column_types(schema), stored_names(schema),
+                 duckdb_parquet::CompressionCodec::SNAPPY, field_ids(schema), duckdb::ShreddingType(), notes,
+                 /*encryption_config=*/nullptr,
                  dictionaries == Dictionaries::Allowed ? duckdb::optional_idx() : duckdb::optional_idx(0),
                  kMaxDictionaryBytes, /*enable_bloom_filters=*/false, /*bloom_filter_false_positive_ratio=*/0,
                  /*compression_level=*/0, duckdb::ParquetVersion::V1, duckdb::GeoParquetVersion::NONE) {}
@@ -58,9 +75,9 @@ struct ParquetOutput::State {
     duckdb::unique_ptr<duckdb::ParquetWriteTransformData> transform;
 };
 
-ParquetOutput::ParquetOutput(duckdb::ClientContext& context, FileStore& store, const std::string& path,
-                             const Schema& schema, Dictionaries dictionaries)
-    : state_(std::make_unique<State>(context, store, path, schema, dictionaries)) {}
+ParquetOutput::ParquetOutput(duckdb::ClientContext& context, std::unique_ptr<FileWriter> file, const Schema& schema,
+                             Dictionaries dictionaries, const Notes& notes)
+    : state_(std::make_unique<State>(context, std::move(file), schema, dictionaries, notes)) {}
 
 ParquetOutput::~ParquetOutput() = default;
 
@@ -70,9 +87,14 @@ void ParquetOutput::write_row_group(duckdb::ColumnDataCollection& rows) {
     state_->writer.FlushRowGroup(group);
 }
 
-void ParquetOutput::close() {
+Seal ParquetOutput::close() {
+    auto& stream = state_->writer.GetWriter();
+    stream.Flush();
+    const auto sums = state_->file.sealer().end_body();
+    stream.WriteData(duckdb::const_data_ptr_cast(sums.data()), sums.size());
     state_->writer.Finalize();
     state_->file.close();
+    return state_->file.sealer().finish();
 }
 
 uint64_t ParquetOutput::bytes() const { return state_->file.bytes(); }

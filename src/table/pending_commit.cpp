@@ -2,6 +2,9 @@
 
 #include "base/error.hpp"
 #include "base/tasks.hpp"
+#include "table/change_feed.hpp"
+#include "table/changes.hpp"
+#include "table/file_sink.hpp"
 
 namespace upwell {
 namespace {
@@ -20,13 +23,13 @@ PendingCommit::PendingCommit(Table& table, SnapshotPtr base, delta::Header heade
       new_files_(new_files),
       kind_(kind),
       commit_{.time_ms = table.host().clock->now_ms()},
-      vectors_(vector_folder(base_)) {}
+      vectors_(vector_folder(base_), new_files.new_id()) {}
 
-void PendingCommit::set_rows(const DataFiles& files) {
+void PendingCommit::set_rows(duckdb::ClientContext& context, const DataFiles& files) {
     const DataFiles none;
     const bool changes_data = kind_ != CommitKind::Compaction;
-    if (std::ranges::any_of(files, &DataFile::has_unwritten_deletions)) header_.enable_deletion_vectors();
-    for (const auto& [before, after] : delta::compare_files(base_ ? base_->rows->files : none, pack_deletions(files))) {
+    const auto transitions = delta::compare_files(base_ ? base_->rows->files : none, pack_deletions(files));
+    for (const auto& [before, after] : transitions) {
         if (before) {
             auto& remove = commit_.removes.emplace_back(delta::add_action(*before));
             remove.time_ms = commit_.time_ms;
@@ -35,8 +38,34 @@ void PendingCommit::set_rows(const DataFiles& files) {
         if (after) {
             commit_.adds.emplace_back(delta::add_action(*after)).changes_data = changes_data;
             named_files_[after->id()] = after;
+            if (after->vector()) header_.enable_deletion_vectors();
         }
     }
+    if (changes_data && header_.options.change_feed && base_) add_change_files(context, transitions);
+}
+
+void PendingCommit::add_change_files(duckdb::ClientContext& context,
+                                     const std::vector<delta::FileTransition>& transitions) {
+    // Readers work out the change of whole files that only come or only go, and some get deletion vectors wrong.
+    const auto has_vector = [](const delta::FileAction& file) { return file.vector.has_value(); };
+    const bool is_plain = (commit_.adds.empty() || commit_.removes.empty()) &&
+                          std::ranges::none_of(commit_.adds, has_vector) &&
+                          std::ranges::none_of(commit_.removes, has_vector);
+    const auto& table = header_.definition;
+    if (is_plain || !keeps_columns(base_->rows->schema, table.schema)) return;
+
+    auto schema = with_change_columns(table.schema);
+    schema.resize(table.schema.size() + 1);
+    const FileTarget target{context, new_files_, header_.folder, FileRole::Changes, schema, 0, table.partition_columns};
+    FileSink sink(target);
+    read_row_changes(context, table, net_changes(transitions), [&](duckdb::DataChunk& rows) { sink.append(rows); });
+    for (const auto& file : sink.finish()) {
+        commit_.change_files.emplace_back(delta::add_action(*file)).changes_data = false;
+        named_files_[file->id()] = file;
+    }
+    if (!commit_.change_files.empty()) return;
+    for (auto& add : commit_.adds) add.changes_data = false;
+    for (auto& remove : commit_.removes) remove.changes_data = false;
 }
 
 void PendingCommit::set_state(const std::string& name, const Schema& schema, const DataFiles& files) {
@@ -87,15 +116,19 @@ std::vector<std::string> PendingCommit::release_new_paths() {
     return paths;
 }
 
-SnapshotPtr PendingCommit::persist(duckdb::ClientContext& context, const std::string& operation) {
+SnapshotPtr PendingCommit::persist(duckdb::ClientContext& context, Operation operation,
+                                   std::vector<std::string> after) {
     add_header_actions();
     if (!commit_.has_actions()) return base_;
-    commit_.operation = operation;
+    commit_.operation = std::move(operation.name);
+    commit_.parameters = std::move(operation.parameters);
     commit_.is_blind_append = kind_ == CommitKind::BlindAppend && commit_.removes.empty() && commit_.domains.empty();
     const auto paths = release_new_paths();
+    after.insert(after.end(), paths.begin(), paths.end());
     SnapshotPtr committed;
     try {
-        committed = table_.append(base_, commit_, named_files_, paths);
+        new_files_.lease()->require();
+        committed = table_.append(base_, commit_, named_files_, after);
     } catch (const std::exception& error) {
         if (is_fault(error, Fault::Conflict)) {
             for (const auto& path : paths) new_files_.add(path);

@@ -4,6 +4,11 @@
 #include "table/layout.hpp"
 
 namespace upwell {
+namespace {
+
+bool is_unwritten(const DataFilePtr& file) { return !file->parquet()->is_written(); }
+
+}  // namespace
 
 RowAppender::RowAppender(RowsEdit& edit) : edit_(edit), sink_(edit.target()) {}
 
@@ -27,9 +32,9 @@ void RowsEdit::remove(const DataFilePtr& file, const RowBitmap& rows) {
     removed |= rows;
 }
 
-void RowsEdit::clear() {
+void RowsEdit::reset(DataFiles files) {
     const std::scoped_lock lock(mutex_);
-    current_ = std::make_shared<FileSet>(current_->id, current_->schema);
+    current_ = std::make_shared<FileSet>(current_->id, current_->schema, std::move(files));
     removals_.clear();
     appended_.clear();
     pool_.reset();
@@ -45,6 +50,15 @@ FileSetPtr RowsEdit::current() {
     add_pool(next->files);
     current_ = std::move(next);
     return current_;
+}
+
+FileSetPtr RowsEdit::written() {
+    auto rows = current();
+    DataFiles unwritten;
+    std::ranges::copy_if(rows->files, std::back_inserter(unwritten), is_unwritten);
+    if (unwritten.empty()) return rows;
+    reset(rewrite(target_, rows->files, {unwritten}));
+    return current();
 }
 
 void RowsEdit::apply_removals(DataFiles& files) {
@@ -66,7 +80,6 @@ void RowsEdit::add_pool(DataFiles& files) {
     auto rows = pool_->take_unwritten();
     // A long transaction of small statements would otherwise hold a file in memory for each.
     constexpr size_t kMaxUnwrittenFiles = 16;
-    const auto is_unwritten = [](const DataFilePtr& file) { return !file->parquet()->is_written(); };
     if (rows && static_cast<size_t>(std::ranges::count_if(files, is_unwritten)) >= kMaxUnwrittenFiles) {
         const auto unwritten = std::ranges::stable_partition(files, std::not_fn(is_unwritten));
         copy_live_rows(target_, {unwritten.begin(), unwritten.end()}, *pool_);

@@ -32,10 +32,13 @@ public:
     std::unique_ptr<RowAppender> appender() { return std::make_unique<RowAppender>(*this); }
     // The file is one of current(), and the rows are live in it.
     void remove(const DataFilePtr& file, const RowBitmap& rows);
-    void clear();
+    // Leaves just these files, which have been in the set at some time.
+    void reset(DataFiles files = {});
     // The rows with the edits so far; every appender has finished. It can be scanned and read at once, and more
     // edits may follow. The commit may lay the same rows out in other files.
     FileSetPtr current();
+    // The same, with no file that is only in memory, so that each is of one partition.
+    FileSetPtr written();
 
     const FileTarget& target() const { return target_; }
 

@@ -7,7 +7,10 @@
 #include <ranges>
 
 #include "base/error.hpp"
+#include "base/tasks.hpp"
 #include "table/file_reader.hpp"
+#include "table/sealed_file.hpp"
+#include "table/skipping.hpp"
 
 namespace upwell {
 namespace {
@@ -91,7 +94,7 @@ private:
         reader_.reset();
         next_part_ = 0;
         const auto& file = *rows_.files[index];
-        if (!may_match(request_, file)) return;
+        if (!may_match(context, request_, file)) return;
         reader_ = std::make_shared<FileReader>(context, request_, file, index << kRowPositionBits);
         ++files_read_;
     }
@@ -117,7 +120,7 @@ void scan(ClientContext& context, duckdb::TableFunctionInput& input, duckdb::Dat
             return;
         }
         thread.stream.reset();
-        if (context.IsInterrupted()) throw duckdb::InterruptException();
+        throw_if_interrupted(context);
     }
 }
 
@@ -133,9 +136,9 @@ duckdb::unique_ptr<duckdb::BaseStatistics> column_statistics(ClientContext& /*co
                                                              duckdb::column_t column) {
     const auto& rows = rows_of(data);
     if (duckdb::IsVirtualColumn(column) || rows.files.empty() || rows.schema[column].type.IsNested()) return nullptr;
-    auto merged = rows.files.front()->parquet()->statistics(rows.schema, column);
+    auto merged = rows.files.front()->parquet()->statistics(rows.schema, column).summary;
     for (const auto& file : rows.files | std::views::drop(1)) {
-        merged.Merge(file->parquet()->statistics(rows.schema, column));
+        merged.Merge(file->parquet()->statistics(rows.schema, column).summary);
     }
     guess_distinct_count(merged, rows.live_rows());
     return merged.ToUnique();
@@ -243,19 +246,27 @@ duckdb::TableFunction scan_function() {
     return function;
 }
 
+duckdb::TableFunction time_travel_function() {
+    auto function = scan_function();
+    function.name = kTimeTravelFunction;
+    return function;
+}
+
 duckdb::unique_ptr<FunctionData> scan_data(FileSetPtr rows, std::shared_ptr<duckdb::TableCatalogEntry> entry) {
     return duckdb::make_uniq<ScanData>(std::move(rows), std::move(entry));
 }
 
 void register_scan(duckdb::DatabaseInstance& database) {
     duckdb::ExtensionLoader(database, "upwell").RegisterFunction(scan_function());
+    duckdb::ExtensionLoader(database, "upwell").RegisterFunction(time_travel_function());
+    register_sealed_files(database);
 }
 
 duckdb::unique_ptr<duckdb::LogicalGet> scan_operator(ClientContext& /*context*/, FileSetPtr rows, idx_t table_index) {
     const auto& schema = rows->schema;
     auto get = duckdb::make_uniq<duckdb::LogicalGet>(table_index, scan_function(), scan_data(std::move(rows), nullptr),
                                                      column_types(schema), column_names(schema), virtual_columns());
-    for (const auto column : column_positions(schema)) get->AddColumnId(column);
+    for (const auto column : every_position(schema.size())) get->AddColumnId(column);
     return get;
 }
 
@@ -267,6 +278,15 @@ void read_file(ClientContext& context, const FileSet& set, const DataFile& file,
                const std::function<void(duckdb::DataChunk&)>& consume) {
     const ReadRequest request{.schema = set.schema, .columns = columns, .deleted = DeletedRows::Include};
     FileReader(context, request, file).read_all(consume);
+}
+
+void read_rows(ClientContext& context, const Schema& schema, const DataFile& file, const RowBitmap& rows,
+               const std::function<void(duckdb::DataChunk&)>& consume) {
+    auto others = std::make_shared<RowBitmap>(rows);
+    others->flip(0, file.rows());
+    const DataFile wanted(file.parquet(), std::nullopt, std::move(others));
+    const ReadRequest request{schema, every_position(schema.size())};
+    FileReader(context, request, wanted).read_all(consume);
 }
 
 }  // namespace upwell

@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+
 namespace upwell {
 
 duckdb::vector<std::string> column_names(const Schema& schema) {
@@ -16,10 +19,67 @@ duckdb::vector<duckdb::LogicalType> column_types(const Schema& schema) {
     return types;
 }
 
-std::vector<duckdb::idx_t> column_positions(const Schema& schema) {
-    std::vector<duckdb::idx_t> positions(schema.size());
+duckdb::vector<std::string> stored_names(const Schema& schema) {
+    duckdb::vector<std::string> names;
+    for (const auto& column : schema) names.push_back(column.stored_name());
+    return names;
+}
+
+Positions every_position(size_t count) {
+    Positions positions(count);
     std::iota(positions.begin(), positions.end(), 0);
     return positions;
+}
+
+std::optional<duckdb::idx_t> find_column(const Schema& schema, const std::string& name) {
+    const auto found = std::ranges::find_if(
+        schema, [&](const Column& column) { return duckdb::StringUtil::CIEquals(column.name, name); });
+    return found == schema.end() ? std::nullopt : std::optional(found - schema.begin());
+}
+
+Positions existing_columns(const Schema& schema, const std::vector<std::string>& names, std::string_view user) {
+    constexpr auto kError = duckdb::ExceptionType::BINDER;
+    Positions positions;
+    for (const auto& name : names) {
+        const auto position = find_column(schema, name);
+        if (!position) fail(kError, "{} names {}, which is not one of its columns", user, quote_name(name));
+        if (std::ranges::count(positions, *position) > 0) fail(kError, "{} names {} twice", user, quote_name(name));
+        positions.push_back(*position);
+    }
+    return positions;
+}
+
+std::vector<std::string> names_at(const Schema& schema, const Positions& positions) {
+    std::vector<std::string> names;
+    for (const auto position : positions) names.push_back(schema.at(position).name);
+    return names;
+}
+
+bool keeps_columns(const Schema& before, const Schema& after) {
+    return std::ranges::all_of(before, [&](const Column& column) {
+        const auto kept = std::ranges::find(after, column.stored_name(), &Column::stored_name);
+        return kept != after.end() && kept->type == column.type;
+    });
+}
+
+TableDefinition TableDefinition::with_columns(const Positions& kept) const {
+    const auto moved = [&](const Positions& positions) {
+        Positions result;
+        for (const auto position : positions) {
+            if (const auto at = std::ranges::find(kept, position); at != kept.end())
+                result.push_back(at - kept.begin());
+        }
+        return result;
+    };
+    const auto is_whole = [&](const Positions& key) { return moved(key).size() == key.size(); };
+    TableDefinition result{.partition_columns = moved(partition_columns),
+                           .cluster_columns = moved(cluster_columns),
+                           .properties = properties,
+                           .comment = comment};
+    for (const auto position : kept) result.schema.push_back(schema.at(position));
+    if (is_whole(primary_key)) result.primary_key = moved(primary_key);
+    if (inferred_key && is_whole(*inferred_key)) result.inferred_key = moved(*inferred_key);
+    return result;
 }
 
 }  // namespace upwell

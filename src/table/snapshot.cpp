@@ -8,4 +8,6 @@ uint64_t FileSet::live_rows() const { return upwell::live_rows(files); }
 
 const TableDefinition& Snapshot::definition() const { return header->definition; }
 
+const TableOptions& Snapshot::options() const { return header->options; }
+
 }  // namespace upwell

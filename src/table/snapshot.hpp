@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "table/data_file.hpp"
+#include "table/properties.hpp"
 #include "table/schema.hpp"
 
 namespace upwell {
@@ -30,6 +31,8 @@ using FileSetPtr = std::shared_ptr<const FileSet>;
 
 struct Snapshot {
     int64_t version = 0;
+    // When it was committed. Zero if that is unknown, as for one that comes from a checkpoint.
+    int64_t time_ms = 0;
     FileSetPtr rows;
     // Rows that are committed with the table and that other engines do not see, by name.
     std::map<std::string, FileSetPtr> states;
@@ -39,6 +42,7 @@ struct Snapshot {
     std::shared_ptr<const delta::Header> header;
 
     const TableDefinition& definition() const;
+    const TableOptions& options() const;
 };
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 

@@ -1,5 +1,7 @@
 #include "table/table.hpp"
 
+#include <ranges>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "table/changes.hpp"
@@ -24,15 +26,23 @@ Table::Table(Host host, std::string location)
     : host_(std::move(host)),
       location_(std::move(location)),
       log_(host_.store, location_ + "/_delta_log", "parquet"),
+      keep_(host_.store, location_),
       replay_(host_, location_) {}
 
 SnapshotPtr Table::latest() {
     const std::scoped_lock lock(mutex_);
     if (latest_) {
-        catch_up();
-    } else {
-        load();
+        const auto known = latest_->version;
+        try {
+            catch_up();
+            // Entries are removed oldest first. So if this one is still there, none was missed.
+            if (!log_.has(known)) forget();
+        } catch (...) {
+            forget();
+            throw;
+        }
     }
+    if (!latest_) load();
     return latest_;
 }
 
@@ -58,22 +68,66 @@ SnapshotPtr Table::at(int64_t version) {
     return snapshot;
 }
 
+std::optional<delta::Commit> Table::commit_of(int64_t version) const {
+    const auto text = version < 0 ? std::nullopt : log_.read(version);
+    if (!text) return std::nullopt;
+    const auto path = log_.entry_path(version);
+    auto commit = delta::decode_commit(*text, path);
+    if (commit.time_ms == 0) commit.time_ms = host_.store->status(path).value_or(FileStatus()).modified_ms;
+    return commit;
+}
+
+std::optional<int64_t> Table::version_at(int64_t time_ms) {
+    const auto versions = std::views::iota(int64_t{0}, latest()->version + 1);
+    const auto later = std::ranges::partition_point(versions, [&](int64_t version) {
+        const auto commit = commit_of(version);
+        return !commit || commit->time_ms <= time_ms;
+    });
+    const int64_t version = (later - versions.begin()) - 1;
+    return version >= 0 && host_.store->exists(log_.entry_path(version)) ? std::optional(version) : std::nullopt;
+}
+
+LeasePtr Table::hold(int64_t version) {
+    {
+        const std::scoped_lock lock(mutex_);
+        if (auto shared = lease_.first == version ? lease_.second.lock() : nullptr) return shared;
+    }
+    auto lease = host_.leases->take(host_.store, keep_.new_path(Marker::Lease, version));
+    if (version < keep_.horizon()) return nullptr;
+    const std::scoped_lock lock(mutex_);
+    lease_ = {version, lease};
+    return lease;
+}
+
+LeasePtr Table::require_hold(int64_t version) {
+    if (auto lease = hold(version)) return lease;
+    raise_fault(Fault::Conflict,
+                fmt::format("version {} of the table {} has been cleaned up", version, quote_value(location_)));
+}
+
+std::vector<int64_t> Table::take_own_versions() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(own_versions_, {});
+}
+
 std::vector<FileChange> Table::changes(const Snapshot& from, const Snapshot& to) {
     ensure(from.version <= to.version, "changes run forwards");
     std::vector<delta::FileTransition> transitions;
     for (auto snapshot = std::make_shared<const Snapshot>(from); snapshot->version < to.version;) {
         const auto step = step_after(snapshot);
         // Files of a schema in between could not be read with either end's.
-        if (!step || step->changes_schema) return net_changes(delta::compare_files(from.rows->files, to.rows->files));
+        if (!step || (step->changes_schema && !step->transitions.empty()))
+            return net_changes(delta::compare_files(from.rows->files, to.rows->files));
         transitions.insert(transitions.end(), step->transitions.begin(), step->transitions.end());
         snapshot = step->snapshot;
     }
     return net_changes(transitions);
 }
 
-SnapshotPtr Table::append(SnapshotPtr base, const delta::Commit& commit, const delta::KnownFiles& files,
+SnapshotPtr Table::append(SnapshotPtr base, delta::Commit commit, const delta::KnownFiles& files,
                           const std::vector<std::string>& new_paths) {
-    const auto text = delta::encode_commit(commit);
+    const int64_t start = version_after(base) - 1;
+    const auto is_outrun = [&] { return start >= 0 && !log_.has(start); };
     std::vector<Entry> entries;
     for (bool is_durable = false; !is_durable;) {
         const int64_t version = version_after(base);
@@ -86,30 +140,33 @@ SnapshotPtr Table::append(SnapshotPtr base, const delta::Commit& commit, const d
             }
             entries.push_back({replay_.apply(base, version, winner, path), taken->size()});
         } else {
+            if (is_outrun()) fail_outrun(start);
+            // Times rise with versions, so that a time names one.
+            commit.time_ms = std::max(host_.clock->now_ms(), base ? base->time_ms + 1 : 0);
+            const auto text = delta::encode_commit(commit);
             auto step = replay_.apply(base, version, commit, path, files);
             is_durable = host_.store->put_if_absent(path, text, new_paths);
             if (!is_durable) continue;
-            confirm_predecessor(version);
+            if (is_outrun()) {
+                host_.store->remove(path);
+                fail_outrun(start);
+            }
             entries.push_back({std::move(step), text.size()});
         }
         base = entries.back().step.snapshot;
     }
     const std::scoped_lock lock(mutex_);
+    own_versions_.push_back(base->version);
     for (auto& entry : entries) {
         if (entry.step.snapshot->version >= version_after(latest_)) install(std::move(entry));
     }
     return base;
 }
 
-void Table::confirm_predecessor(int64_t version) {
-    auto& store = *host_.store;
-    if (version == 0 || store.exists(log_.entry_path(version - 1)) || store.exists(log_.checkpoint_path(version - 1))) {
-        return;
-    }
-    store.remove(log_.entry_path(version));
+void Table::fail_outrun(int64_t version) {
     const std::scoped_lock lock(mutex_);
     forget();
-    raise_fault(Fault::Conflict, fmt::format("version {} of the table {} has been removed from its log", version - 1,
+    raise_fault(Fault::Conflict, fmt::format("version {} of the table {} has been removed from its log", version,
                                              quote_value(location_)));
 }
 
@@ -141,7 +198,7 @@ SnapshotPtr Table::read_checkpoint(const NumberedLog::Listing& listing, int64_t 
 std::optional<delta::Step> Table::step_after(const SnapshotPtr& before) {
     {
         const std::scoped_lock lock(mutex_);
-        if (const auto found = recent_.find(before->version + 1); found != recent_.end()) return found->second;
+        if (const auto found = recent_.find(version_after(before)); found != recent_.end()) return found->second;
     }
     auto entry = read_next(before);
     return entry ? std::optional(std::move(entry->step)) : std::nullopt;

@@ -1,6 +1,9 @@
 #include "table/types.hpp"
 
+#include <duckdb/common/type_visitor.hpp>
+
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace upwell {
@@ -70,7 +73,27 @@ Nearest nearest(const LogicalType& type) {
     }
 }
 
+size_t nesting_of(const LogicalType& type) {
+    size_t inside = 0;
+    for (const auto& [name, part] : parts_of(type)) inside = std::max(inside, nesting_of(part));
+    return type.IsNested() ? inside + 1 : 0;
+}
+
 }  // namespace
+
+duckdb::child_list_t<LogicalType> parts_of(const LogicalType& type) {
+    switch (type.id()) {
+        case LogicalTypeId::STRUCT: return duckdb::StructType::GetChildTypes(type);
+        case LogicalTypeId::LIST: return {{"element", duckdb::ListType::GetChildType(type)}};
+        case LogicalTypeId::MAP:
+            return {{"key", duckdb::MapType::KeyType(type)}, {"value", duckdb::MapType::ValueType(type)}};
+        default: return {};
+    }
+}
+
+bool holds_floats(const LogicalType& type) {
+    return duckdb::TypeVisitor::Contains(type, [](const LogicalType& part) { return part.IsFloating(); });
+}
 
 bool is_delta_type(const LogicalType& type) {
     const auto found = nearest(type);
@@ -78,6 +101,10 @@ bool is_delta_type(const LogicalType& type) {
 }
 
 LogicalType stored_type(const LogicalType& type, const std::string& column) {
+    if (const auto levels = nesting_of(type); levels > kMaxTypeNesting) {
+        fail(duckdb::ExceptionType::BINDER, "the type of column {} is nested {} levels deep, and the limit is {}",
+             quote_name(column), levels, kMaxTypeNesting);
+    }
     const auto found = nearest(type);
     if (found.implicit) return found.type;
     if (found.type == type) {

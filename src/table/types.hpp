@@ -6,6 +6,11 @@
 
 namespace upwell {
 
+// The types directly inside one, named as in Parquet.
+duckdb::child_list_t<duckdb::LogicalType> parts_of(const duckdb::LogicalType& type);
+// At any depth.
+bool holds_floats(const duckdb::LogicalType& type);
+
 // Whether a value of this type is stored and read back with no cast.
 bool is_delta_type(const duckdb::LogicalType& type);
 

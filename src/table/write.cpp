@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/tasks.hpp"
+#include "table/compaction.hpp"
 #include "table/layout.hpp"
 
 namespace upwell {
@@ -9,21 +10,11 @@ namespace {
 
 DataFiles written_files(RowsEdit& edit, DeletionVectors vectors) {
     const auto rows = edit.current();
-    return rewrite(edit.target(), rows->files, groups_for_commit(rows->files, vectors));
+    return rewrite(edit.target(), rows->files, groups_for_commit(edit.target(), rows->files, vectors));
 }
 
-// In a commit of its own, which readers of changes pass over.
-void compact(duckdb::ClientContext& context, Table& table, const SnapshotPtr& base) {
-    const auto groups = groups_for_compaction(base->rows->files);
-    if (groups.empty()) return;
-    NewFiles new_files(table.host().store);
-    const FileTarget target{context,        new_files,          base->header->folder,
-                            FileRole::Rows, base->rows->schema, base->version};
-    const auto files = rewrite(target, base->rows->files, groups);
-    PendingCommit commit(table, base, *base->header, new_files, CommitKind::Compaction);
-    commit.set_rows(files);
-    commit.persist(context, "OPTIMIZE");
-}
+// Of a table that has no commit yet too.
+int64_t version_of(const SnapshotPtr& base) { return base ? base->version : 0; }
 
 }  // namespace
 
@@ -32,9 +23,9 @@ TableWrite::TableWrite(duckdb::ClientContext& context, TablePtr table, SnapshotP
       table_(std::move(table)),
       base_(std::move(base)),
       header_(*base_->header),
-      new_files_(table_->host().store) {
+      new_files_(table_->host().store, version_of(base_), table_->require_hold(version_of(base_))) {
     header_.check_writable();
-    rows_ = edit(FileRole::Rows, base_->rows);
+    start_rows(base_->rows);
 }
 
 TableWrite::TableWrite(duckdb::ClientContext& context, TablePtr table, SnapshotPtr base, TableDefinition definition)
@@ -42,26 +33,29 @@ TableWrite::TableWrite(duckdb::ClientContext& context, TablePtr table, SnapshotP
       table_(std::move(table)),
       base_(std::move(base)),
       header_(base_ ? *base_->header : delta::new_header(table_->host(), table_->location())),
-      new_files_(table_->host().store) {
+      new_files_(table_->host().store, version_of(base_), table_->require_hold(version_of(base_))) {
     header_.check_writable();
     header_.define(std::move(definition));
-    rows_ = edit(FileRole::Rows, std::make_shared<FileSet>(header_.metadata.id, header_.definition.schema));
+    start_rows(std::make_shared<FileSet>(header_.metadata.id, header_.definition.schema));
 }
 
-std::unique_ptr<RowsEdit> TableWrite::edit(FileRole role, FileSetPtr files) {
-    FileTarget target{context_, new_files_, header_.folder, role, files->schema, base_ ? base_->version + 1 : 0};
-    return std::make_unique<RowsEdit>(std::move(target), std::move(files));
+void TableWrite::start_rows(FileSetPtr files) {
+    rows_ = std::make_unique<RowsEdit>(rows_target(context_, new_files_, header_, base_ ? base_->version + 1 : 0),
+                                       std::move(files));
 }
 
 RowsEdit& TableWrite::state(const std::string& name, const Schema& schema) {
     auto& state = states_[name];
     if (!state) {
         const bool continues = base_ && base_->states.contains(name) && !dropped_states_.contains(name);
-        state = edit(FileRole::State,
-                     continues ? base_->states.at(name)
-                               : std::make_shared<FileSet>(delta::state_id(header_.metadata.id, name), schema));
+        ensure(!continues || base_->states.at(name)->schema == schema, "a state keeps its columns");
+        // Each commit that changes a state lists all its files, so their entries are kept short: no statistics.
+        FileTarget target{context_, new_files_, header_.folder, FileRole::State, schema, rows_->target().position};
+        state = std::make_unique<RowsEdit>(
+            std::move(target), continues
+                                   ? base_->states.at(name)
+                                   : std::make_shared<FileSet>(delta::state_id(header_.metadata.id, name), schema));
     }
-    ensure(state->target().schema == schema, "a state keeps its columns");
     return *state;
 }
 
@@ -70,10 +64,19 @@ void TableWrite::drop_state(const std::string& name) {
     dropped_states_.insert(name);
 }
 
-SnapshotPtr TableWrite::commit(const std::string& operation, CommitKind kind) {
+DataFiles TableWrite::final_rows() {
+    const auto& target = rows_->target();
+    const bool forbids_vectors = options().deletion_vectors == false;
+    auto files = written_files(*rows_, forbids_vectors ? DeletionVectors::Forbidden : DeletionVectors::Allowed);
+    if (!options().optimize_write) return files;
+    auto fresh = files;
+    std::erase_if(fresh, [&](const DataFilePtr& file) { return file->parquet()->facts().position != target.position; });
+    return rewrite(target, files, groups_by_partition(target, fresh, groups_for_packing));
+}
+
+SnapshotPtr TableWrite::commit(Operation operation, CommitKind kind) {
     PendingCommit commit(*table_, base_, header_, new_files_, kind);
-    const auto vectors = header_.allows_deletion_vectors() ? DeletionVectors::Allowed : DeletionVectors::Forbidden;
-    commit.set_rows(written_files(*rows_, vectors));
+    commit.set_rows(context_, final_rows());
     for (const auto& name : dropped_states_) {
         if (!states_.contains(name)) commit.drop_state(name);
     }
@@ -83,9 +86,9 @@ SnapshotPtr TableWrite::commit(const std::string& operation, CommitKind kind) {
         commit.set_state(name, state->target().schema, rewrite(state->target(), files, groups_for_compaction(files)));
     }
     for (const auto& [domain, text] : domains_) commit.set_domain(domain, text);
-    auto committed = commit.persist(context_, operation);
+    auto committed = commit.persist(context_, std::move(operation), prerequisites_);
     // The write has succeeded whatever happens here, and the next one tries again.
-    if (committed != base_) attempt([&] { compact(context_, *table_, committed); });
+    if (committed != base_) attempt([&] { compact_after_commit(context_, *table_, base_, committed); });
     return committed;
 }
 

@@ -4,6 +4,7 @@
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/main/config.hpp>
 
+#include "cache/cache.hpp"
 #include "catalog/catalog.hpp"
 
 namespace upwell {
@@ -21,10 +22,12 @@ public:
     ~LakeDatabase() override;
 
     upwell::Catalog& names() { return names_; }
+    Cache& cache() { return cache_; }
 
     void Initialize(bool /*load_builtin*/) override {}
     std::string GetCatalogType() override;
     std::string GetDefaultSchema() const override { return kDefaultSchema; }
+    bool SupportsTimeTravel() const override { return true; }
     bool InMemory() override { return false; }
     std::string GetDBPath() override { return names_.location(); }
     duckdb::DatabaseSize GetDatabaseSize(duckdb::ClientContext& context) override;
@@ -64,6 +67,7 @@ private:
     LakeSchema& schema_entry(const std::string& schema);
 
     upwell::Catalog names_;
+    Cache cache_{CacheOptions::from_environment()};
     std::mutex mutex_;
     // Never removed, because plans refer to them.
     std::map<std::string, std::unique_ptr<LakeSchema>> schemas_;

@@ -5,13 +5,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "table/delta/header.hpp"
 #include "table/types.hpp"
 
 namespace upwell {
 namespace {
-
-using duckdb::StringUtil;
 
 Column to_column(const duckdb::ColumnDefinition& column) {
     if (column.Generated()) refuse_unsupported("the generated column " + quote_name(column.Name()));
@@ -37,24 +34,6 @@ void add_constraint(const duckdb::CreateTableInfo& info, const duckdb::Constrain
     }
 }
 
-// A key that means something to Delta, to Upwell or to the systems that it follows must act. Any other is a note.
-void add_property(const std::string& key, const std::string& value, TableDefinition& definition) {
-    const auto lower_key = StringUtil::Lower(key);
-    if (lower_key == StringUtil::Lower(delta::kDeletionVectorsProperty)) {
-        const auto flag = StringUtil::Lower(value);
-        if (flag != "true" && flag != "false") {
-            fail(duckdb::ExceptionType::BINDER, "the table property {} is 'true' or 'false', not {}", quote_value(key),
-                 quote_value(value));
-        }
-        definition.properties[delta::kDeletionVectorsProperty] = flag;
-        return;
-    }
-    for (const auto* reserved : {"delta.", "upwell.", "acid.", "cdc.", "pipelines.", "transactional"}) {
-        if (lower_key.starts_with(reserved)) refuse_unsupported("the table property " + quote_value(key));
-    }
-    definition.properties[key] = value;
-}
-
 }  // namespace
 
 void refuse_unsupported(const std::string& what, const std::string& advice) {
@@ -75,19 +54,20 @@ Dependents dependents(const duckdb::DropInfo& info) {
     return info.cascade ? Dependents::Cascade : Dependents::Restrict;
 }
 
-TableDefinition to_definition(const duckdb::CreateTableInfo& info,
-                              const std::map<std::string, std::string>& properties) {
-    if (!info.partition_keys.empty()) refuse_unsupported("PARTITIONED BY");
-    if (!info.sort_keys.empty()) refuse_unsupported("SORTED BY");
+TableDefinition to_definition(const duckdb::CreateTableInfo& info, const TableClauses& clauses) {
+    if (!info.partition_keys.empty()) refuse_unsupported("PARTITIONED BY in this kind of statement");
+    if (!info.sort_keys.empty()) refuse_unsupported("SORTED BY", "use CLUSTER BY");
     if (!info.options.empty()) refuse_unsupported("WITH", "use TBLPROPERTIES ('key' = 'value')");
     TableDefinition definition;
     for (const auto& column : info.columns.Logical()) definition.schema.push_back(to_column(column));
     for (const auto& constraint : info.constraints) add_constraint(info, *constraint, definition);
-    for (const auto& [key, value] : properties) add_property(key, value, definition);
+    clauses.apply_to(definition);
+    check_definition(definition);
     return definition;
 }
 
 void describe_table(const TableDefinition& definition, duckdb::CreateTableInfo& info) {
+    if (!definition.comment.empty()) info.comment = definition.comment;
     for (const auto& column : definition.schema) {
         const duckdb::LogicalIndex position(info.columns.LogicalColumnCount());
         if (!column.nullable) info.constraints.push_back(duckdb::make_uniq<duckdb::NotNullConstraint>(position));
@@ -95,6 +75,7 @@ void describe_table(const TableDefinition& definition, duckdb::CreateTableInfo& 
         if (!column.default_sql.empty()) {
             described.SetDefaultValue(std::move(duckdb::Parser::ParseExpressionList(column.default_sql).at(0)));
         }
+        if (!column.comment.empty()) described.SetComment(column.comment);
         info.columns.AddColumn(std::move(described));
     }
     if (definition.primary_key.empty()) return;

@@ -5,6 +5,7 @@
 #include <duckdb/parser/parsed_data/drop_info.hpp>
 
 #include "catalog/catalog.hpp"
+#include "table/clauses.hpp"
 
 namespace upwell {
 
@@ -15,9 +16,8 @@ IfMissing if_missing(const duckdb::DropInfo& info);
 Dependents dependents(const duckdb::DropInfo& info);
 
 // Of a bound CREATE TABLE. Refuses whatever the table could not keep or enforce.
-TableDefinition to_definition(const duckdb::CreateTableInfo& info,
-                              const std::map<std::string, std::string>& properties);
-// Adds the columns and constraints.
+TableDefinition to_definition(const duckdb::CreateTableInfo& info, const TableClauses& clauses);
+// Adds the columns, constraints and comments.
 void describe_table(const TableDefinition& definition, duckdb::CreateTableInfo& info);
 
 }  // namespace upwell

@@ -47,12 +47,21 @@ std::shared_ptr<duckdb::CatalogEntry> make_macro(duckdb::ClientContext& context,
 
 }  // namespace
 
+duckdb::unique_ptr<duckdb::CreateViewInfo> view_info(const CatalogObject& view) {
+    auto info = parse_create<duckdb::CreateViewInfo>(view);
+    info->catalog.clear();
+    info->schema = view.name.schema == kDefaultSchema ? "" : view.name.schema;
+    info->view_name = view.name.name;
+    info->on_conflict = duckdb::OnCreateConflict::ERROR_ON_CONFLICT;
+    if (!view.comment.empty()) info->comment = view.comment;
+    return info;
+}
+
 std::shared_ptr<duckdb::CatalogEntry> make_entry(duckdb::ClientContext& context, duckdb::SchemaCatalogEntry& parent,
                                                  const ObjectUse& use) {
     const auto& object = *use.object;
     if (object.kind == ObjectKind::View) {
-        return std::make_shared<duckdb::ViewCatalogEntry>(parent.catalog, parent,
-                                                          *parse_create<duckdb::CreateViewInfo>(object));
+        return std::make_shared<duckdb::ViewCatalogEntry>(parent.catalog, parent, *view_info(object));
     }
     if (!object.is_stored()) return make_macro(context, parent, object);
     duckdb::CreateTableInfo info(parent, object.name.name);
@@ -66,8 +75,8 @@ LakeTable::LakeTable(duckdb::SchemaCatalogEntry& parent, duckdb::CreateTableInfo
 
 duckdb::TableFunction LakeTable::GetScanFunction(duckdb::ClientContext& context,
                                                  duckdb::unique_ptr<duckdb::FunctionData>& bind_data) {
-    bind_data = scan_data(LakeTransaction::of(context).read(*object_), shared_from_this());
-    return scan_function();
+    bind_data = scan_data(past_rows_ ? past_rows_ : LakeTransaction::of(context).read(*object_), shared_from_this());
+    return past_rows_ ? time_travel_function() : scan_function();
 }
 
 duckdb::unique_ptr<duckdb::BaseStatistics> LakeTable::GetStatistics(duckdb::ClientContext& /*context*/,
@@ -78,7 +87,7 @@ duckdb::unique_ptr<duckdb::BaseStatistics> LakeTable::GetStatistics(duckdb::Clie
 duckdb::TableStorageInfo LakeTable::GetStorageInfo(duckdb::ClientContext& context) {
     duckdb::TableStorageInfo info;
     if (columns.empty()) return info;
-    info.cardinality = LakeTransaction::of(context).use(object_).snapshot->rows->live_rows();
+    info.cardinality = LakeTransaction::of(context).glance(object_).snapshot->rows->live_rows();
     if (!HasPrimaryKey()) return info;
     // ON CONFLICT looks for this.
     duckdb::IndexInfo key{.is_unique = true, .is_primary = true, .is_foreign = false};

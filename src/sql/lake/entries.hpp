@@ -2,6 +2,7 @@
 #pragma once
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
+#include <duckdb/parser/parsed_data/create_view_info.hpp>
 
 #include "catalog/pins.hpp"
 
@@ -11,6 +12,8 @@ namespace upwell {
 class LakeTable final : public duckdb::TableCatalogEntry, public std::enable_shared_from_this<LakeTable> {
 public:
     LakeTable(duckdb::SchemaCatalogEntry& parent, duckdb::CreateTableInfo& info, CatalogObjectPtr object);
+    // From now on it reads these rows, whatever the transaction's.
+    void travel_to(FileSetPtr rows) { past_rows_ = std::move(rows); }
 
     const CatalogObjectPtr& object() const { return object_; }
 
@@ -29,7 +32,11 @@ private:
     std::vector<duckdb::LogicalIndex> key_columns() const;
 
     CatalogObjectPtr object_;
+    FileSetPtr past_rows_;
 };
+
+// The CREATE statement of a plain view, under the name that it has now.
+duckdb::unique_ptr<duckdb::CreateViewInfo> view_info(const CatalogObject& view);
 
 // A table with no snapshot gets no columns.
 std::shared_ptr<duckdb::CatalogEntry> make_entry(duckdb::ClientContext& context, duckdb::SchemaCatalogEntry& parent,

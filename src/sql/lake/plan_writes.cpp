@@ -3,6 +3,7 @@
 #include <duckdb/execution/operator/projection/physical_projection.hpp>
 #include <duckdb/execution/physical_plan_generator.hpp>
 #include <duckdb/planner/expression/bound_cast_expression.hpp>
+#include <duckdb/planner/expression/bound_constant_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/operator/logical_create_table.hpp>
 #include <duckdb/planner/operator/logical_delete.hpp>
@@ -12,6 +13,7 @@
 #include <ranges>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "sql/lake/csv_dates.hpp"
 #include "sql/lake/database.hpp"
 #include "sql/lake/definitions.hpp"
@@ -70,6 +72,21 @@ Expressions inserted_row(duckdb::BoundMergeIntoAction& action, const Expressions
     return row;
 }
 
+// The statement lists the other columns, so these take their defaults.
+void fill_partition(duckdb::LogicalInsert& op, const std::map<std::string, duckdb::Value>& values) {
+    for (const auto& [name, value] : values) {
+        if (!op.table.ColumnExists(name) || op.table.GetColumn(name).Type() != value.type()) {
+            raise_fault(Fault::Conflict, "the table's partition columns have changed");
+        }
+        const auto column = op.table.GetColumn(name).Physical();
+        if (op.column_index_map.empty() || op.column_index_map[column] != duckdb::DConstants::INVALID_INDEX) {
+            fail(duckdb::ExceptionType::BINDER, "the INSERT gives {} both in PARTITION and among its columns",
+                 quote_name(name));
+        }
+        op.bound_defaults[column.index] = duckdb::make_uniq<duckdb::BoundConstantExpression>(value);
+    }
+}
+
 PhysicalOperator& project(PhysicalPlanGenerator& planner, PhysicalOperator& input, Expressions expressions) {
     duckdb::vector<duckdb::LogicalType> types;
     for (const auto& expression : expressions) types.push_back(expression->return_type);
@@ -125,7 +142,7 @@ PhysicalOperator& LakeDatabase::PlanCreateTableAs(ClientContext& context, Physic
     const ObjectName name{op.schema.name, info.table};
     const auto mode = if_exists(info);
     may_create(*LakeTransaction::of(context).names(), ObjectKind::Table, name, mode);
-    const auto definition = to_definition(info, StatementNotes::of(context).properties);
+    const auto definition = to_definition(info, StatementNotes::of(context).clauses);
     Expressions casts;
     for (idx_t column = 0; column < definition.schema.size(); ++column) {
         const auto& stored = definition.schema[column];
@@ -142,14 +159,19 @@ PhysicalOperator& LakeDatabase::PlanCreateTableAs(ClientContext& context, Physic
 
 PhysicalOperator& LakeDatabase::PlanInsert(ClientContext& context, PhysicalPlanGenerator& planner,
                                            duckdb::LogicalInsert& op, duckdb::optional_ptr<PhysicalOperator> plan) {
-    if (StatementNotes::of(context).copies) refuse_guessed_dates(*plan);
-    const bool overwrites = StatementNotes::of(context).overwrites;
-    auto options = edit_of(op.table, overwrites ? "INSERT OVERWRITE" : "WRITE");
-    options.may_repeat_keys = true;
-    if (overwrites) {
-        options.open = [open = options.open](LakeTransaction& transaction) -> TableWrite& {
+    const auto& notes = StatementNotes::of(context);
+    if (notes.copies) refuse_guessed_dates(*plan);
+    auto options = edit_of(op.table, notes.overwrites ? "INSERT OVERWRITE" : "WRITE");
+    options.may_repeat_keys = options.only_inserts = true;
+    if (notes.partition) fill_partition(op, *notes.partition);
+    if (notes.overwrites) {
+        options.overwritten_partitions = notes.partition;
+        options.open = [open = options.open, object = op.table.Cast<LakeTable>().object(),
+                        is_whole = !notes.partition](LakeTransaction& transaction) -> TableWrite& {
+            // Even if it finds nothing to replace, it is no blind append.
+            transaction.read(*object);
             auto& table = open(transaction);
-            table.rows().clear();
+            if (is_whole) table.rows().reset();
             return table;
         };
     }
@@ -179,6 +201,8 @@ PhysicalOperator& LakeDatabase::PlanUpdate(ClientContext& /*context*/, PhysicalP
 PhysicalOperator& LakeDatabase::PlanMergeInto(ClientContext& context, PhysicalPlanGenerator& planner,
                                               duckdb::LogicalMergeInto& op, PhysicalOperator& plan) {
     if (StatementNotes::of(context).overwrites) refuse_unsupported("INSERT OVERWRITE with ON CONFLICT");
+    if (StatementNotes::of(context).partition)
+        refuse_unsupported("PARTITION with ON CONFLICT", "give its values among the columns");
     auto options = edit_of(op.table, "MERGE");
     options.removes_rows = true;
     for (const auto& action : op.actions | std::views::values | std::views::join) {

@@ -36,7 +36,11 @@ LakeSchema::Entry LakeSchema::LookupEntry(Transaction transaction, const duckdb:
     if (!kind) return nullptr;
     auto& lake = LakeTransaction::of(transaction.GetContext());
     const auto object = lake.names()->find({name_space(*kind), {name, lookup.GetEntryName()}});
-    return object ? &lake.bound_entry(*this, object) : nullptr;
+    if (!object) return nullptr;
+    // DuckDB hands a plain view's moment on to the tables in it.
+    if (const auto moment = lookup.GetAtClause(); moment && object->is_stored())
+        return &lake.past_entry(*this, object, *moment);
+    return &lake.bound_entry(*this, object);
 }
 
 duckdb::SimilarCatalogEntry LakeSchema::GetSimilarEntry(Transaction transaction,
@@ -70,8 +74,8 @@ LakeSchema::Entry LakeSchema::CreateTable(Transaction transaction, duckdb::Bound
     auto& lake = LakeTransaction::of(transaction.GetContext());
     const ObjectName table{name, info.Base().table};
     if (may_create(*lake.names(), ObjectKind::Table, table, if_exists(info.Base()))) {
-        const auto& properties = StatementNotes::of(transaction.GetContext()).properties;
-        lake.create(table, to_definition(info.Base(), properties), if_exists(info.Base()), "CREATE TABLE");
+        const auto& clauses = StatementNotes::of(transaction.GetContext()).clauses;
+        lake.create(table, to_definition(info.Base(), clauses), if_exists(info.Base()), "CREATE TABLE");
     }
     return nullptr;
 }
@@ -147,8 +151,7 @@ LakeSchema::Entry LakeSchema::CreateType(Transaction /*transaction*/, duckdb::Cr
 void LakeSchema::Alter(Transaction /*transaction*/, duckdb::AlterInfo& info) {
     const bool is_comment =
         info.type == duckdb::AlterType::SET_COMMENT || info.type == duckdb::AlterType::SET_COLUMN_COMMENT;
-    if (is_comment) refuse_unsupported("COMMENT ON");
-    refuse_unsupported("ALTER", "CREATE OR REPLACE gives a table or a view a new definition");
+    refuse_unsupported(is_comment ? "a comment on this kind of object" : "this kind of ALTER");
 }
 
 }  // namespace upwell

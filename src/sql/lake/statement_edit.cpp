@@ -4,7 +4,9 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "table/primary_key.hpp"
+#include "cache/repeated_keys.hpp"
+#include "sql/lake/database.hpp"
+#include "table/partitions.hpp"
 #include "table/scan.hpp"
 
 namespace upwell {
@@ -29,8 +31,8 @@ void StatementEdit::begin(duckdb::ClientContext& context) {
     auto& transaction = LakeTransaction::of(context);
     write_ = &options_.open(transaction);
     transaction.begin_edits();
-    if (!options_.removes_rows && !checks_key()) return;
-    before_ = write_->rows().current();
+    if (!options_.removes_rows && !checks_key() && !options_.overwritten_partitions) return;
+    before_ = options_.overwritten_partitions ? write_->rows().written() : write_->rows().current();
     removed_.assign(options_.removes_rows ? before_->files.size() : 0, {});
 }
 
@@ -38,7 +40,8 @@ void StatementEdit::end(duckdb::ClientContext& context) {
     const std::scoped_lock lock(mutex_);
     if (--running_operators_ > 0) return;
     for (size_t file = 0; file < removed_.size(); ++file) write_->rows().remove(before_->files[file], removed_[file]);
-    if (checks_key()) check_key(context);
+    if (options_.overwritten_partitions) remove_overwritten(*options_.overwritten_partitions);
+    if (checks_key()) enforce_key(context);
     LakeTransaction::of(context).end_edits();
 }
 
@@ -51,15 +54,46 @@ void StatementEdit::check_not_null(duckdb::DataChunk& rows) const {
     }
 }
 
-void StatementEdit::check_key(duckdb::ClientContext& context) {
-    const auto& definition = write_->definition();
-    const auto duplicate = find_duplicate_key(context, *before_, *write_->rows().current(), definition.primary_key);
-    if (!duplicate) return;
-    std::vector<std::string> terms;
-    for (size_t part = 0; part < duplicate->size(); ++part) {
-        terms.push_back(fmt::format("{} = {}", quote_name(definition.schema[definition.primary_key[part]].name),
-                                    (*duplicate)[part].ToSQLString()));
+void StatementEdit::remove_overwritten(const std::map<std::string, duckdb::Value>& given) {
+    const auto& table = write_->definition();
+    const auto key_of = [&](const DataFilePtr& file) {
+        return partition_of(*file, table.schema, table.partition_columns).key();
+    };
+    const std::set<DataFilePtr> old_files(before_->files.begin(), before_->files.end());
+    auto files = write_->rows().written()->files;
+    std::set<std::string> overwritten;
+    for (const auto& file : files) {
+        if (!old_files.contains(file)) overwritten.insert(key_of(file));
     }
+    Partition named;
+    for (const auto& name : names_at(table.schema, table.partition_columns)) {
+        if (given.contains(name)) named.values.push_back(given.at(name));
+    }
+    if (named.values.size() != given.size() || table.partition_columns.empty())
+        raise_fault(Fault::Conflict, "the table's partition columns have changed");
+    if (given.size() == table.partition_columns.size()) overwritten.insert(named.key());
+    std::erase_if(files,
+                  [&](const auto& file) { return old_files.contains(file) && overwritten.contains(key_of(file)); });
+    write_->rows().reset(std::move(files));
+}
+
+void StatementEdit::enforce_key(duckdb::ClientContext& context) {
+    const auto& key = write_->definition().primary_key;
+    const auto after = write_->rows().current();
+    const auto repeated = find_repeated_keys(context, LakeDatabase::of(*context.db).cache(), before_, *after, key);
+    if (repeated.empty()) return;
+    if (options_.only_inserts && write_->options().transactional) {
+        for (const auto& [file, rows] : repeated) write_->rows().remove(after->files[file], rows);
+        return;
+    }
+    std::vector<std::string> terms;
+    const auto& [file, rows] = *repeated.begin();
+    read_rows(context, after->schema, *after->files[file], RowBitmap{rows.minimum()}, [&](duckdb::DataChunk& row) {
+        for (const auto column : key) {
+            terms.push_back(
+                fmt::format("{} = {}", quote_name(after->schema[column].name), row.GetValue(column, 0).ToSQLString()));
+        }
+    });
     fail(duckdb::ExceptionType::CONSTRAINT, "duplicate key ({}) violates the PRIMARY KEY of {}", fmt::join(terms, ", "),
          options_.table.text());
 }
@@ -87,21 +121,7 @@ void StatementEdit::fetch(duckdb::ClientContext& context, const std::vector<row_
                           const std::function<void(duckdb::DataChunk&)>& consume) const {
     std::map<size_t, RowBitmap> wanted;
     for (const auto id : row_ids) wanted[file_of(id)].add(position_of(id));
-    const auto columns = column_positions(before_->schema);
-    duckdb::DataChunk selected;
-    selected.InitializeEmpty(column_types(before_->schema));
-    for (const auto& [file, rows] : wanted) {
-        uint32_t position = 0;
-        read_file(context, *before_, *before_->files[file], columns, [&](duckdb::DataChunk& chunk) {
-            duckdb::SelectionVector selection(chunk.size());
-            idx_t count = 0;
-            for (idx_t row = 0; row < chunk.size(); ++row) {
-                if (rows.contains(position++)) selection.set_index(count++, row);
-            }
-            selected.Slice(chunk, selection, count);
-            consume(selected);
-        });
-    }
+    for (const auto& [file, rows] : wanted) read_rows(context, before_->schema, *before_->files[file], rows, consume);
 }
 
 }  // namespace upwell

@@ -13,6 +13,10 @@ public:
         std::function<TableWrite&(LakeTransaction&)> open;
         bool removes_rows = false;
         bool may_repeat_keys = false;
+        // Then a transactional table replaces the rows whose keys are repeated.
+        bool only_inserts = false;
+        // If set, the new rows replace their partitions. So does no row at all, if this has each partition column.
+        std::optional<std::map<std::string, duckdb::Value>> overwritten_partitions;
     };
 
     explicit StatementEdit(Options options) : options_(std::move(options)) {}
@@ -32,7 +36,8 @@ public:
 
 private:
     bool checks_key() const { return options_.may_repeat_keys && !write_->definition().primary_key.empty(); }
-    void check_key(duckdb::ClientContext& context);
+    void enforce_key(duckdb::ClientContext& context);
+    void remove_overwritten(const std::map<std::string, duckdb::Value>& given);
 
     Options options_;
     std::mutex mutex_;

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/tasks.hpp"
 #include "sql/lake/entries.hpp"
+#include "sql/lake/moments.hpp"
 
 namespace upwell {
 namespace {
@@ -69,9 +70,9 @@ CatalogStatePtr LakeTransaction::names() {
 
 SnapshotPtr LakeTransaction::snapshot(const TablePtr& table) {
     if (auto pinned = Pins::of(client_).pinned(table)) return pinned;
-    auto& snapshot = snapshots_[table];
-    if (!snapshot) snapshot = table->latest();
-    return snapshot;
+    auto& held = snapshots_[table];
+    if (!held.snapshot) held = hold_latest(*table);
+    return held.snapshot;
 }
 
 ObjectUse LakeTransaction::use(const CatalogObjectPtr& object) {
@@ -79,6 +80,32 @@ ObjectUse LakeTransaction::use(const CatalogObjectPtr& object) {
     const std::scoped_lock lock(mutex_);
     const auto table = catalog_.table(*object);
     return {object, table, snapshot(table)};
+}
+
+ObjectUse LakeTransaction::glance(const CatalogObjectPtr& object) {
+    if (!object->is_stored()) return {object};
+    const std::scoped_lock lock(mutex_);
+    const auto table = catalog_.table(*object);
+    return {object, table, snapshots_.contains(table) ? snapshot(table) : table->latest()};
+}
+
+SnapshotPtr LakeTransaction::hold(Table& table, int64_t version, const ObjectName& name) {
+    auto [snapshot, lease] = hold_version(table, version, name.text());
+    const std::scoped_lock lock(mutex_);
+    past_leases_.push_back(std::move(lease));
+    return snapshot;
+}
+
+duckdb::CatalogEntry& LakeTransaction::past_entry(duckdb::SchemaCatalogEntry& parent, const CatalogObjectPtr& object,
+                                                  const duckdb::BoundAtClause& moment) {
+    const std::scoped_lock lock(mutex_);
+    auto used = use(object);
+    Pins::of(client_).record(used);
+    const auto version = version_named(client_, *used.table, object->name.text(), moment.Unit(), moment.GetValue());
+    used.snapshot = hold(*used.table, version, object->name);
+    auto& entry = *past_entries_.emplace_back(make_entry(client_, parent, used));
+    entry.Cast<LakeTable>().travel_to(used.snapshot->rows);
+    return entry;
 }
 
 duckdb::CatalogEntry& LakeTransaction::entry(duckdb::SchemaCatalogEntry& parent, const ObjectUse& use) {
@@ -100,7 +127,7 @@ duckdb::CatalogEntry& LakeTransaction::listed_entry(duckdb::SchemaCatalogEntry& 
                                                     const CatalogObjectPtr& object) {
     const std::scoped_lock lock(mutex_);
     ObjectUse used{object};
-    attempt([&] { used = use(object); });
+    attempt([&] { used = glance(object); });
     return entry(parent, used);
 }
 
@@ -116,12 +143,12 @@ TableWrite& LakeTransaction::write(const CatalogObject& object, const std::strin
     const auto table = catalog_.table(object);
     if (!write_) {
         write_ = std::make_unique<TableWrite>(client_, table, snapshot(table));
-        written_name_ = object.name;
+        written_ = object;
         operation_ = operation;
     } else if (write_->table() != table) {
         fail(duckdb::ExceptionType::TRANSACTION,
              "cannot write to {}: this transaction has written to {}, and a transaction can change only one table",
-             object.name.text(), written_name_.text());
+             object.name.text(), written_.name.text());
     } else if (operation != operation_) {
         operation_ = "TRANSACTION";
     }
@@ -137,6 +164,7 @@ TableWrite& LakeTransaction::create(const ObjectName& name, TableDefinition defi
         ensure(if_exists == IfExists::Replace && existing->kind == ObjectKind::Table, "only a table is replaced");
         const auto table = catalog_.table(*existing);
         tables_read_.insert(table);
+        written_ = *existing;
         operation_ = duckdb::StringUtil::Replace(operation, "CREATE", "CREATE OR REPLACE");
         write_ = std::make_unique<TableWrite>(client_, table, snapshot(table), std::move(definition));
         return *write_;
@@ -152,6 +180,10 @@ void LakeTransaction::commit() {
     }
     if (new_table_) new_table_->publish(operation_, if_exists_);
     if (!write_) return;
+    if (const auto now = catalog_.latest(); now != names_ && !now->find_by_folder(written_.folder)) {
+        raise_fault(Fault::Conflict, fmt::format("the table {} has been dropped", written_.name.text()));
+    }
+    write_->depend_on(names_->entry_path);
     // Enforcing a key reads the table too.
     const bool is_blind = !tables_read_.contains(write_->table()) && write_->definition().primary_key.empty();
     write_->commit(operation_, is_blind ? CommitKind::BlindAppend : CommitKind::Write);

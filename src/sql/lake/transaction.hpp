@@ -1,10 +1,13 @@
 #pragma once
 
+#include <duckdb/planner/tableref/bound_at_clause.hpp>
 #include <duckdb/transaction/transaction.hpp>
 #include <duckdb/transaction/transaction_manager.hpp>
 
 #include "catalog/new_table.hpp"
 #include "catalog/pins.hpp"
+#include "table/clauses.hpp"
+#include "table/history.hpp"
 
 namespace upwell {
 
@@ -14,10 +17,11 @@ struct StatementNotes final : duckdb::ClientContextState {
 
     // The INSERT is how DuckDB runs a COPY.
     bool copies = false;
-    // The INSERT replaces the table's rows.
     bool overwrites = false;
-    // The TBLPROPERTIES of the CREATE TABLE.
-    std::map<std::string, std::string> properties;
+    // Of the INSERT's PARTITION clause: the values that it gives, by column.
+    std::optional<std::map<std::string, duckdb::Value>> partition;
+    // Of the CREATE TABLE.
+    TableClauses clauses;
     // Why the commit failed. DuckDB keeps only the text.
     std::exception_ptr commit_error;
 };
@@ -32,8 +36,14 @@ public:
 
     CatalogStatePtr names();
     ObjectUse use(const CatalogObjectPtr& object);
+    // Fixes nothing, so its files are not to be read.
+    ObjectUse glance(const CatalogObjectPtr& object);
+    // Lasts until the transaction ends.
+    SnapshotPtr hold(Table& table, int64_t version, const ObjectName& name);
     // For a name in a statement. Records the use.
     duckdb::CatalogEntry& bound_entry(duckdb::SchemaCatalogEntry& parent, const CatalogObjectPtr& object);
+    duckdb::CatalogEntry& past_entry(duckdb::SchemaCatalogEntry& parent, const CatalogObjectPtr& object,
+                                     const duckdb::BoundAtClause& moment);
     // For a listing, which a table that cannot be read does not spoil.
     duckdb::CatalogEntry& listed_entry(duckdb::SchemaCatalogEntry& parent, const CatalogObjectPtr& object);
 
@@ -65,7 +75,9 @@ private:
     // Making one entry may look up another.
     std::recursive_mutex mutex_;
     CatalogStatePtr names_;
-    std::map<TablePtr, SnapshotPtr> snapshots_;
+    std::map<TablePtr, HeldSnapshot> snapshots_;
+    std::vector<LeasePtr> past_leases_;
+    std::vector<std::shared_ptr<duckdb::CatalogEntry>> past_entries_;
     std::multimap<CatalogObjectPtr, Entry> entries_;
     std::set<TablePtr> tables_read_;
 
@@ -73,7 +85,7 @@ private:
     std::unique_ptr<TableWrite> write_;
     std::unique_ptr<NewTable> new_table_;
     IfExists if_exists_ = IfExists::Fail;
-    ObjectName written_name_;
+    CatalogObject written_;
     std::string operation_;
     std::atomic<int> unfinished_edits_ = 0;
 };

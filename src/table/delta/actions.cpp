@@ -1,14 +1,22 @@
 #include "table/delta/actions.hpp"
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/numbered_log.hpp"
+#include "base/text.hpp"
+#include "table/delta/header.hpp"
 
 namespace upwell::delta {
 namespace {
 
 constexpr auto kPositionTag = "upwell.position";
+constexpr auto kSealTag = "upwell.checksum";
+constexpr auto kRunTag = "upwell.sortedRun";
+// In `commitInfo`, of the lines after it.
+constexpr auto kChecksumKey = "upwell.checksum";
 
 // Writers differ in whether they leave a field out or set it to null.
 template <class T>
@@ -60,7 +68,7 @@ Metadata decode_metadata(const Json& action) {
 Json encode_file(const FileAction& file) {
     auto action = Json::object();
     action["path"] = file.path;
-    action["partitionValues"] = Json::object();
+    action["partitionValues"] = encode_partition(file.partition);
     action["size"] = file.bytes;
     action["dataChange"] = file.changes_data;
     if (file.vector) {
@@ -81,13 +89,48 @@ Json encode_remove(const FileAction& remove) {
     return action;
 }
 
+// Other engines may put anything there.
+void decode_commit_info(const Json& info, Commit& commit) {
+    constexpr uint64_t kYear10000Ms = 253'402'300'800'000;
+    const auto text = [](const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); };
+    for (const auto& [key, value] : info.items()) {
+        if (key == "isBlindAppend") commit.is_blind_append = value == true;
+        if (key == "timestamp" && value.is_number_unsigned() && value < kYear10000Ms) commit.time_ms = value;
+        if (key == "operation") commit.operation = text(value);
+        if (key == "engineInfo") commit.engine = text(value);
+        if (key != "operationParameters" || !value.is_object()) continue;
+        for (const auto& [name, parameter] : value.items()) commit.parameters[name] = text(parameter);
+    }
+}
+
 }  // namespace
+
+bool Commit::changes_content() const {
+    return !domains.empty() || std::ranges::any_of(adds, &FileAction::changes_data) ||
+           std::ranges::any_of(removes, &FileAction::changes_data);
+}
+
+Json encode_partition(const PartitionValues& partition) {
+    auto values = Json::object();
+    for (const auto& [column, text] : partition) values[column] = text ? Json(*text) : Json();
+    return values;
+}
+
+PartitionValues decode_partition(const Json& values) {
+    PartitionValues partition;
+    for (const auto& [column, text] : values.items()) {
+        partition[column] = text.is_null() ? std::nullopt : std::optional(text.get<std::string>());
+    }
+    return partition;
+}
 
 Json encode_add(const FileAction& add) {
     auto action = encode_file(add);
     action["modificationTime"] = add.time_ms;
     action["stats"] = add.statistics;
     if (add.position) action["tags"][kPositionTag] = std::to_string(*add.position);
+    if (add.seal) action["tags"][kSealTag] = add.seal->text();
+    if (!add.sorted_run.empty()) action["tags"][kRunTag] = add.sorted_run;
     return action;
 }
 
@@ -100,10 +143,11 @@ FileAction decode_file_action(const Json& action) {
                        vector->at("cardinality")};
     }
     file.statistics = field_or_empty<std::string>(action, "stats");
-    const auto tag = field_or_empty<std::string>(field_or_empty<Json>(action, "tags"), kPositionTag);
-    if (int64_t position = 0; std::from_chars(tag.data(), tag.data() + tag.size(), position).ec == std::errc()) {
-        file.position = position;
-    }
+    file.partition = decode_partition(field_or_empty<Json::object_t>(action, "partitionValues"));
+    const auto tags = field_or_empty<Json>(action, "tags");
+    file.position = whole_number(field_or_empty<std::string>(tags, kPositionTag));
+    file.seal = Seal::parse(field_or_empty<std::string>(tags, kSealTag));
+    file.sorted_run = field_or_empty<std::string>(tags, kRunTag);
     return file;
 }
 
@@ -114,6 +158,7 @@ std::vector<Json> encode_actions(const Commit& commit) {
     if (commit.metadata) emit("metaData", encode_metadata(*commit.metadata));
     for (const auto& remove : commit.removes) emit("remove", encode_remove(remove));
     for (const auto& add : commit.adds) emit("add", encode_add(add));
+    for (const auto& file : commit.change_files) emit("cdc", encode_file(file));
     for (const auto& [domain, text] : commit.domains) {
         emit("domainMetadata", {{"domain", domain}, {"configuration", text.value_or("")}, {"removed", !text}});
     }
@@ -130,6 +175,8 @@ void decode_action(const Json& action, Commit& commit) {
             commit.adds.push_back(decode_file_action(body));
         } else if (kind == "remove") {
             commit.removes.push_back(decode_file_action(body));
+        } else if (kind == "cdc") {
+            commit.change_files.push_back(decode_file_action(body));
         } else if (kind == "protocol") {
             commit.protocol = decode_protocol(body);
         } else if (kind == "metaData") {
@@ -140,35 +187,52 @@ void decode_action(const Json& action, Commit& commit) {
         } else if (kind == "txn") {
             commit.applications[body.at("appId")] = body.at("version");
         } else if (kind == "commitInfo") {
-            commit.is_blind_append = field_or_empty<bool>(body, "isBlindAppend");
+            decode_commit_info(body, commit);
         }
     }
 }
 
 std::string encode_commit(const Commit& commit) {
+    std::string actions;
+    for (const auto& action : encode_actions(commit)) actions.append(action.dump()).push_back('\n');
+    if (actions.size() > kMaxLogEntryBytes - kMaxStatementBytes) {
+        fail(duckdb::ExceptionType::INVALID_INPUT,
+             "the commit would be past the limit of {} bytes for a log entry; change fewer files at once",
+             kMaxLogEntryBytes);
+    }
     Json first;
     auto& info = first["commitInfo"];
     info["timestamp"] = commit.time_ms;
     info["operation"] = commit.operation;
-    info["operationParameters"] = Json::object();
+    info["operationParameters"] = commit.parameters;
     info["isBlindAppend"] = commit.is_blind_append;
     info["engineInfo"] = "Upwell/" UPWELL_VERSION;
-    auto text = first.dump() + '\n';
-    for (const auto& action : encode_actions(commit)) text.append(action.dump()).push_back('\n');
-    return text;
+    info[kChecksumKey] = digest_text(actions);
+    return first.dump() + '\n' + actions;
 }
 
 Commit decode_commit(std::string_view text, const std::string& path) {
     if (text.empty()) fail_damaged(path, "it is empty");
     Commit commit;
+    bool is_intact = true;
     try {
         while (!text.empty()) {
             const auto line = text.substr(0, text.find('\n'));
-            if (!line.empty()) decode_action(Json::parse(line), commit);
             text.remove_prefix(std::min(line.size() + 1, text.size()));
+            if (line.empty()) continue;
+            // The parser would take it for the end of the line.
+            if (line.find('\0') != std::string_view::npos) fail_damaged(path, "it holds a zero byte");
+            const auto action = parse_json(line);
+            decode_action(action, commit);
+            const auto sum = optional_field<std::string>(field_or_empty<Json>(action, "commitInfo"), kChecksumKey);
+            is_intact = is_intact && (!sum || *sum == digest_text(text));
         }
     } catch (const Json::exception& error) {
         fail_damaged(path, error.what());
+    }
+    // A later format is refused by name, and may sum in another way.
+    if (!is_intact && !(commit.metadata && has_later_format(*commit.metadata))) {
+        fail_damaged(path, "it fails its checksum");
     }
     return commit;
 }

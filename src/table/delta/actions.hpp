@@ -5,11 +5,12 @@
 #include <nlohmann/json_fwd.hpp>
 #include <set>
 
+#include "base/json.hpp"
 #include "table/delta/deletion_vector.hpp"
+#include "table/delta/partition.hpp"
+#include "table/seal.hpp"
 
 namespace upwell::delta {
-
-using Json = nlohmann::json;
 
 struct Protocol {
     int reader_version = 1;
@@ -32,7 +33,7 @@ struct Metadata {
     bool operator==(const Metadata&) const = default;
 };
 
-// An `add` or a `remove`.
+// An `add`, a `remove` or a `cdc`.
 struct FileAction {
     std::string path;
     uint64_t bytes = 0;
@@ -40,15 +41,21 @@ struct FileAction {
     int64_t time_ms = 0;
     bool changes_data = true;
     std::optional<VectorRef> vector;
+    PartitionValues partition;
     // Only of an `add`.
     std::string statistics;
-    // Only of an `add` that Upwell wrote.
+    // Only of an `add` that Upwell wrote. See ParquetFile::Facts.
     std::optional<int64_t> position;
+    std::optional<Seal> seal;
+    std::string sorted_run;
 };
 
 // One entry of the log, or the content of a checkpoint.
 struct Commit {
     std::string operation;
+    std::map<std::string, std::string> parameters;
+    // What wrote it.
+    std::string engine;
     int64_t time_ms = 0;
     // It only adds rows, and did not read the table to make them.
     bool is_blind_append = false;
@@ -57,11 +64,15 @@ struct Commit {
     std::optional<Metadata> metadata;
     std::vector<FileAction> removes;
     std::vector<FileAction> adds;
+    // For other engines' change feeds.
+    std::vector<FileAction> change_files;
     // A removed domain has no text.
     std::map<std::string, std::optional<std::string>> domains;
     // Other writers' `txn` actions: the version of each application.
     std::map<std::string, int64_t> applications;
 
+    // Its rows or its domains.
+    bool changes_content() const;
     bool has_actions() const { return protocol || metadata || !removes.empty() || !adds.empty() || !domains.empty(); }
 };
 
@@ -70,6 +81,8 @@ std::vector<Json> encode_actions(const Commit& commit);
 // Passes over an action that it does not know, as the protocol asks. Throws the JSON library's errors.
 void decode_action(const Json& action, Commit& commit);
 
+Json encode_partition(const PartitionValues& partition);
+PartitionValues decode_partition(const Json& values);
 Json encode_add(const FileAction& add);
 FileAction decode_file_action(const Json& action);
 

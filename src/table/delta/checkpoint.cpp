@@ -3,9 +3,11 @@
 #include <duckdb/main/connection.hpp>
 #include <nlohmann/json.hpp>
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
 #include "table/file_reader.hpp"
 #include "table/parquet_output.hpp"
+#include "table/sealed_file.hpp"
 
 namespace upwell::delta {
 namespace {
@@ -78,7 +80,7 @@ Value to_value(const Json& json, const LogicalType& type) {
             duckdb::vector<Value> keys;
             for (const auto& [key, element] : json.items()) {
                 keys.emplace_back(key);
-                children.emplace_back(element.get<std::string>());
+                children.push_back(element.is_null() ? Value(LogicalType::VARCHAR) : Value(element.get<std::string>()));
             }
             return Value::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR, std::move(keys), std::move(children));
         }
@@ -117,8 +119,38 @@ Json to_json(const Value& value) {
     }
 }
 
-void write_actions(duckdb::ClientContext& context, FileStore& store, const std::string& path,
-                   const std::vector<Json>& actions) {
+// A value in the footer: this, and the digest of the file as it is with zeros in the digest's place.
+constexpr std::string_view kChecksumMark = "upwell-xxh3:";
+constexpr size_t kChecksumDigits = 16;
+
+// Where the digits are, if the file has them.
+std::optional<size_t> find_checksum(std::string_view file) {
+    constexpr size_t kTrailerBytes = 8;
+    const auto mark = file.rfind(kChecksumMark);
+    if (mark == std::string_view::npos || mark + kChecksumMark.size() + kChecksumDigits > file.size())
+        return std::nullopt;
+    const auto footer_bytes = duckdb::Load<uint32_t>(duckdb::const_data_ptr_cast(file.end() - kTrailerBytes));
+    return file.size() - mark <= footer_bytes + kTrailerBytes ? std::optional(mark + kChecksumMark.size())
+                                                              : std::nullopt;
+}
+
+void test_checksum(std::string file, const std::string& path) {
+    const auto digits = find_checksum(file);
+    if (!digits) return;
+    const auto stated = file.substr(*digits, kChecksumDigits);
+    file.replace(*digits, kChecksumDigits, kChecksumDigits, '0');
+    if (digest_text(file) != stated) fail_damaged(path, "it fails its checksum");
+}
+
+struct StringWriter final : FileWriter {
+    explicit StringWriter(std::string& target) : content(target) {}
+    void append(std::string_view bytes) override { content += bytes; }
+    void close() override {}
+
+    std::string& content;
+};
+
+std::string encode_file(duckdb::ClientContext& context, const std::vector<Json>& actions) {
     const auto schema = checkpoint_schema();
     duckdb::ColumnDataCollection rows(duckdb::Allocator::DefaultAllocator(), column_types(schema));
     duckdb::DataChunk chunk;
@@ -132,15 +164,18 @@ void write_actions(duckdb::ClientContext& context, FileStore& store, const std::
         rows.Append(chunk);
         chunk.Reset();
     }
-    ParquetOutput output(context, store, path, schema, Dictionaries::Forbidden);
+    std::string file;
+    ParquetOutput output(context, std::make_unique<StringWriter>(file), schema, Dictionaries::Forbidden,
+                         {{"upwell.checksum", std::string(kChecksumMark).append(kChecksumDigits, '0')}});
     output.write_row_group(rows);
     output.close();
+    return file.replace(find_checksum(file).value(), kChecksumDigits, digest_text(file));
 }
 
-void write_whole(FileStore& store, const std::string& path, const std::function<void(const std::string&)>& write) {
+void write_whole(FileStore& store, const std::string& path, std::string_view content) {
     const auto staged = staging_path(path);
     try {
-        write(staged);
+        store.write(staged, content);
         store.publish(staged, path);
     } catch (...) {
         store.remove(staged);
@@ -153,27 +188,27 @@ void write_whole(FileStore& store, const std::string& path, const std::function<
 void write_checkpoint(duckdb::ClientContext& context, FileStore& store, const NumberedLog& log, int64_t version,
                       const Commit& summary) {
     const auto actions = encode_actions(summary);
-    write_whole(store, log.checkpoint_path(version),
-                [&](const std::string& path) { write_actions(context, store, path, actions); });
+    write_whole(store, log.checkpoint_path(version), encode_file(context, actions));
     // For other engines. We list the log, which also shows a missing entry.
-    const Json pointer{{"version", version}, {"size", actions.size()}};
-    write_whole(store, log.folder() + "/_last_checkpoint",
-                [&](const std::string& path) { store.write(path, pointer.dump()); });
+    write_whole(store, log.folder() + "/_last_checkpoint", Json{{"version", version}, {"size", actions.size()}}.dump());
 }
 
 Commit read_checkpoint(const Host& host, const std::string& path) {
     const auto database = host.database.lock();
     ensure(database != nullptr, "a table does not outlive its DuckDB instance");
     const duckdb::Connection connection(*database);
+    const auto source = host.store->open(path);
+    test_checksum(source->read_range(0, source->size()), path);
     auto names = column_names(checkpoint_schema());
     std::erase(names, "remove");
     Commit summary;
     try {
-        read_parquet_values(*connection.context, path, names, [&](const std::string& kind, const Value& body) {
-            Json action;
-            action[kind] = to_json(body);
-            decode_action(action, summary);
-        });
+        read_parquet_values(*connection.context, SealedFile(*host.store, path, std::nullopt), names,
+                            [&](const std::string& kind, const Value& body) {
+                                Json action;
+                                action[kind] = to_json(body);
+                                decode_action(action, summary);
+                            });
     } catch (const Json::exception& error) {
         fail_damaged(path, error.what());
     }

@@ -7,11 +7,6 @@ namespace {
 
 bool changes_header(const Commit& commit) { return commit.protocol || commit.metadata; }
 
-bool changes_content(const Commit& commit) {
-    return !commit.domains.empty() || std::ranges::any_of(commit.adds, &FileAction::changes_data) ||
-           std::ranges::any_of(commit.removes, &FileAction::changes_data);
-}
-
 bool remove_same_file(const Commit& ours, const Commit& winner) {
     std::set<std::string_view> paths;
     for (const auto& remove : ours.removes) paths.insert(remove.path);
@@ -22,7 +17,7 @@ bool remove_same_file(const Commit& ours, const Commit& winner) {
 
 bool conflicts(const Commit& ours, const Commit& winner) {
     if (changes_header(ours) || changes_header(winner) || remove_same_file(ours, winner)) return true;
-    return !ours.is_blind_append && !winner.is_blind_append && changes_content(ours) && changes_content(winner);
+    return !ours.is_blind_append && !winner.is_blind_append && ours.changes_content() && winner.changes_content();
 }
 
 }  // namespace upwell::delta

@@ -80,16 +80,20 @@ RowBitmap decode_bitmap(std::string_view bytes, const VectorRef& vector, const s
 
 }  // namespace
 
+std::string vector_path(const VectorRef& vector) {
+    return vector.storage_type == "u" ? decode_path(vector.path_or_inline) : "";
+}
+
 RowBitmap read_vector(FileStore& store, const std::string& table_location, const VectorRef& vector) {
     if (vector.storage_type == "i") return decode_bitmap(decode_z85(vector.path_or_inline), vector, table_location);
-    const auto relative_path = vector.storage_type == "u" ? decode_path(vector.path_or_inline) : "";
+    const auto relative_path = vector_path(vector);
     if (relative_path.empty()) {
         fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "the table {} has a deletion vector outside its folder, at {}",
              quote_value(table_location), quote_value(vector.path_or_inline));
     }
     const auto path = table_location + "/" + relative_path;
     const size_t frame_bytes = vector.bytes + 2 * kWordBytes;
-    const auto frame = store.read_range(path, vector.offset.value_or(1), frame_bytes);
+    const auto frame = store.open(path)->read_range(vector.offset.value_or(1), frame_bytes);
     if (frame.size() != frame_bytes) fail_damaged(path, "it ends inside a deletion vector");
     const auto bytes = std::string_view(frame).substr(kWordBytes, vector.bytes);
     if (!frame.starts_with(big_endian(vector.bytes)) || !frame.ends_with(big_endian(checksum(bytes)))) {
@@ -98,10 +102,10 @@ RowBitmap read_vector(FileStore& store, const std::string& table_location, const
     return decode_bitmap(bytes, vector, path);
 }
 
-VectorPack::VectorPack(const std::string& folder) : content_(1, kFileVersion) {
-    std::array<uint8_t, 16> uuid{};
-    duckdb::BaseUUID::ToBlob(duckdb::BaseUUID::FromString(unique_id()), uuid.data());
-    encoded_path_ = folder + encode_z85(uuid);
+VectorPack::VectorPack(const std::string& folder, const std::string& uuid) : content_(1, kFileVersion) {
+    std::array<uint8_t, 16> bytes{};
+    duckdb::BaseUUID::ToBlob(duckdb::BaseUUID::FromString(uuid), bytes.data());
+    encoded_path_ = folder + encode_z85(bytes);
 }
 
 VectorRef VectorPack::add(const RowBitmap& rows) {

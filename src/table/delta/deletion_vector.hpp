@@ -23,13 +23,15 @@ struct VectorRef {
     bool operator==(const VectorRef&) const = default;
 };
 
+// Relative to the table's folder. Empty if the vector is in the log, or outside the folder.
+std::string vector_path(const VectorRef& vector);
 RowBitmap read_vector(FileStore& store, const std::string& table_location, const VectorRef& vector);
 
 // The content of one file of vectors.
 class VectorPack {
 public:
     // The folder is relative to the table's, and may be empty.
-    explicit VectorPack(const std::string& folder);
+    VectorPack(const std::string& folder, const std::string& uuid);
 
     VectorRef add(const RowBitmap& rows);
 

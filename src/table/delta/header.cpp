@@ -7,28 +7,35 @@
 #include "base/error.hpp"
 #include "base/numbered_log.hpp"
 #include "base/text.hpp"
+#include "table/clauses.hpp"
 #include "table/delta/schema.hpp"
 
 namespace upwell::delta {
 namespace {
 
-// Covers everything that we add to Delta: these keys, column defaults, file positions and states.
-constexpr int kFormatVersion = 1;
 constexpr auto kFormatKey = "upwell.formatVersion";
 constexpr auto kPrimaryKeyKey = "upwell.primaryKey";
+constexpr auto kInferredKeyKey = "upwell.inferredKey";
+// Not Delta's `clustering` feature, which would stop most other engines from writing.
+constexpr auto kClusterKey = "upwell.clusterBy";
+constexpr auto kMaxIdKey = "delta.columnMapping.maxColumnId";
 
 constexpr int kReaderVersionWithFeatures = 3;
 constexpr int kWriterVersionWithFeatures = 7;
 constexpr auto kDeletionVectors = "deletionVectors";
 constexpr auto kTimestampNtz = "timestampNtz";
 constexpr auto kDomainMetadata = "domainMetadata";
+constexpr auto kColumnMapping = "columnMapping";
+constexpr auto kChangeDataFeed = "changeDataFeed";
 // What writer version 2 implies.
 constexpr std::array kLegacyFeatures{"appendOnly", "invariants"};
 
-bool is_readable(const std::string& feature) { return feature == kDeletionVectors || feature == kTimestampNtz; }
+bool is_readable(const std::string& feature) {
+    return feature == kDeletionVectors || feature == kTimestampNtz || feature == kColumnMapping;
+}
 
 bool is_writable(const std::string& feature) {
-    return is_readable(feature) || feature == kDomainMetadata ||
+    return is_readable(feature) || feature == kDomainMetadata || feature == kChangeDataFeed ||
            std::ranges::find(kLegacyFeatures, feature) != kLegacyFeatures.end();
 }
 
@@ -51,42 +58,77 @@ void require_reader_feature(Protocol& protocol, const std::string& feature) {
     protocol.reader_features.insert(feature);
 }
 
-bool property_is(const Metadata& metadata, const std::string& key, const std::string& value) {
+std::string property(const Metadata& metadata, const std::string& key) {
     const auto found = metadata.configuration.find(key);
-    return found != metadata.configuration.end() && duckdb::StringUtil::CIEquals(found->second, value);
+    return found == metadata.configuration.end() ? "" : found->second;
 }
 
 void check_readable(const Header& header) {
     const auto& location = header.folder->location;
     const int version = header.protocol.reader_version;
-    if (version != 1 && version != kReaderVersionWithFeatures) {
+    if (version < 1 || version > kReaderVersionWithFeatures) {
         refuse("read", location, fmt::format("reader version {}", version));
     }
     for (const auto& feature : header.protocol.reader_features) {
         if (!is_readable(feature)) refuse("read", location, "the feature " + feature);
     }
-    if (!header.metadata.partition_columns.empty()) refuse("read", location, "partition columns");
+    if (property(header.metadata, kColumnMappingProperty) == "id") refuse("read", location, "column mapping by id");
 }
 
 TableDefinition decode_definition(const Metadata& metadata, const std::string& location) {
-    TableDefinition definition{.properties = metadata.configuration};
+    TableDefinition definition{.properties = metadata.configuration, .comment = metadata.description.value_or("")};
     if (const auto format = definition.properties.extract(kFormatKey)) {
-        check_format_version(Json::parse(format.mapped()), kFormatVersion, location);
+        check_format_version(parse_json(format.mapped()), kFormatVersion, location);
     }
-    definition.schema = decode_schema(Json::parse(metadata.schema_json));
-    if (const auto key = definition.properties.extract(kPrimaryKeyKey)) {
-        for (const auto& name : Json::parse(key.mapped())) {
-            const auto column = std::ranges::find(definition.schema, name.get<std::string>(), &Column::name);
-            if (column == definition.schema.end()) refuse("read", location, "a primary key on a column that it lacks");
-            definition.primary_key.push_back(column - definition.schema.begin());
-        }
+    definition.properties.erase(kMaxIdKey);
+    auto& schema = definition.schema = decode_schema(parse_json(metadata.schema_json));
+    if (!TableOptions(definition).maps_columns) {
+        for (auto& column : schema) std::tie(column.physical_name, column.id) = std::pair("", 0);
     }
+    const auto user = "the log of " + quote_value(location);
+    const auto listed = [&](const char* key) -> std::optional<Positions> {
+        const auto names = definition.properties.extract(key);
+        if (!names) return std::nullopt;
+        return existing_columns(schema, parse_json(names.mapped()), user);
+    };
+    definition.primary_key = listed(kPrimaryKeyKey).value_or(Positions());
+    definition.inferred_key = listed(kInferredKeyKey);
+    definition.cluster_columns = listed(kClusterKey).value_or(Positions());
+    definition.partition_columns = existing_columns(schema, metadata.partition_columns, user);
     return definition;
+}
+
+// Gives each column a physical name and an id, and returns the greatest id that the table has ever had.
+int64_t map_columns(Schema& schema, const Schema& present, int64_t max_id) {
+    for (auto& column : schema) {
+        if (column.id != 0) continue;
+        const auto earlier = std::ranges::find_if(present, [&](const Column& other) {
+            return other.type == column.type &&
+                   (column.physical_name.empty() ? other.name == column.name
+                                                 : other.stored_name() == column.physical_name);
+        });
+        if (earlier != present.end())
+            std::tie(column.physical_name, column.id) = std::pair(earlier->stored_name(), earlier->id);
+        if (column.physical_name.empty()) column.physical_name = "col-" + unique_id();
+        if (column.id != 0) continue;
+        column.id = static_cast<int32_t>(max_id + 1);
+        max_id += count_ids(column.type);
+    }
+    return max_id;
+}
+
+// The property is a second spelling of CLUSTER BY, and follows it.
+void settle_z_order(TableDefinition& definition) {
+    if (definition.cluster_columns.empty()) definition.properties.erase(kZOrderProperty);
+    if (!definition.properties.contains(kZOrderProperty)) return;
+    definition.properties[kZOrderProperty] = quote_names(names_at(definition.schema, definition.cluster_columns), ",");
 }
 
 }  // namespace
 
-bool Header::allows_deletion_vectors() const { return !property_is(metadata, kDeletionVectorsProperty, "false"); }
+bool has_later_format(const Metadata& metadata) {
+    return whole_number(property(metadata, kFormatKey)) > kFormatVersion;
+}
 
 void Header::check_writable() const {
     const auto& location = folder->location;
@@ -96,31 +138,51 @@ void Header::check_writable() const {
     for (const auto& feature : protocol.writer_features) {
         if (!is_writable(feature)) refuse("write to", location, "the feature " + feature);
     }
-    if (property_is(metadata, "delta.appendOnly", "true")) refuse("write to", location, "delta.appendOnly");
+    if (duckdb::StringUtil::CIEquals(property(metadata, "delta.appendOnly"), "true"))
+        refuse("write to", location, "delta.appendOnly");
     if (metadata.schema_json.find(R"("delta.invariants":)") != std::string::npos) {
         refuse("write to", location, "column invariants");
     }
 }
 
 void Header::define(TableDefinition new_definition) {
+    if (options.maps_columns) new_definition.properties[kColumnMappingProperty] = "name";
+    check_definition(new_definition);
+    settle_z_order(new_definition);
+    options = TableOptions(new_definition);
+    auto configuration = new_definition.properties;
+    if (options.maps_columns) {
+        const auto max_id = whole_number(property(metadata, kMaxIdKey)).value_or(0);
+        configuration[kMaxIdKey] = std::to_string(map_columns(new_definition.schema, definition.schema, max_id));
+        require_reader_feature(protocol, kColumnMapping);
+    }
     definition = std::move(new_definition);
+
+    const auto list = [&](const char* key, const Positions& columns) {
+        configuration[key] = Json(names_at(definition.schema, columns)).dump();
+    };
+    if (!definition.primary_key.empty()) list(kPrimaryKeyKey, definition.primary_key);
+    if (definition.inferred_key) list(kInferredKeyKey, *definition.inferred_key);
+    if (!definition.cluster_columns.empty()) list(kClusterKey, definition.cluster_columns);
+    configuration[kFormatKey] = std::to_string(kFormatVersion);
+    metadata.configuration = std::move(configuration);
     metadata.schema_json = encode_schema(definition.schema).dump();
-    metadata.configuration = definition.properties;
-    metadata.configuration[kFormatKey] = std::to_string(kFormatVersion);
-    Json key;
-    for (const auto column : definition.primary_key) key.push_back(definition.schema.at(column).name);
-    if (!key.empty()) metadata.configuration[kPrimaryKeyKey] = key.dump();
+    metadata.partition_columns = names_at(definition.schema, definition.partition_columns);
+    metadata.description = definition.comment.empty() ? std::nullopt : std::optional(definition.comment);
+
     for (const auto& column : definition.schema) {
         if (duckdb::TypeVisitor::Contains(column.type, duckdb::LogicalTypeId::TIMESTAMP)) {
             require_reader_feature(protocol, kTimestampNtz);
         }
     }
-    if (property_is(metadata, kDeletionVectorsProperty, "true")) enable_deletion_vectors();
+    if (options.deletion_vectors == true) enable_deletion_vectors();
+    if (options.change_feed) require_writer_feature(protocol, kChangeDataFeed);
 }
 
 void Header::enable_deletion_vectors() {
     require_reader_feature(protocol, kDeletionVectors);
     metadata.configuration[kDeletionVectorsProperty] = definition.properties[kDeletionVectorsProperty] = "true";
+    options.deletion_vectors = true;
 }
 
 void Header::enable_domains() { require_writer_feature(protocol, kDomainMetadata); }
@@ -138,6 +200,7 @@ Header decode_header(const Host& host, const std::string& location, Protocol pro
     header.folder = std::make_shared<TableFolder>(host, location, header.metadata.id);
     check_readable(header);
     header.definition = decode_definition(header.metadata, location);
+    header.options = TableOptions(header.definition);
     return header;
 }
 

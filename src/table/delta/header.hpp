@@ -3,28 +3,34 @@
 
 #include "table/delta/actions.hpp"
 #include "table/parquet_file.hpp"
+#include "table/properties.hpp"
 
 namespace upwell::delta {
 
-inline constexpr auto kDeletionVectorsProperty = "delta.enableDeletionVectors";
+// Covers everything that we add to a Delta table. docs/storage.md lists it.
+inline constexpr int kFormatVersion = 1;
 
 struct Header {
     Protocol protocol;
     Metadata metadata;
     // What the metadata says.
     TableDefinition definition;
+    TableOptions options;
     TableFolderPtr folder;
     std::map<std::string, int64_t> applications;
 
-    bool allows_deletion_vectors() const;
     // Throws if another writer has set rules for the table that we do not follow.
     void check_writable() const;
 
     // Each of these raises the protocol as far as it must, and no further.
+    // A column with no id continues the present one of its name and type, if there is one.
     void define(TableDefinition new_definition);
     void enable_deletion_vectors();
     void enable_domains();
 };
+
+// Whether a later Upwell wrote it.
+bool has_later_format(const Metadata& metadata);
 
 // Of a table that has no commit and no columns yet.
 Header new_header(const Host& host, const std::string& location);

@@ -35,7 +35,7 @@ public:
         if (earlier) {
             for (const auto& file : earlier->files) earlier_files[file->id()] = file;
         }
-        const auto listing = Json::parse(text);
+        const auto listing = parse_json(text);
         FileSet state{state_id(folder_->table_id, name), decode_schema(listing.at("schema"))};
         for (const auto& entry : listing.at("files")) {
             const auto add = decode_file_action(entry);
@@ -58,7 +58,7 @@ private:
         auto statistics = add.position ? add.statistics : encode_statistics(*rows);
         return std::make_shared<ParquetFile>(
             folder_, ParquetFile::Facts{add.path, *rows, add.bytes, add.time_ms, add.position.value_or(version_),
-                                        std::move(statistics)});
+                                        std::move(statistics), add.partition, add.seal, add.sorted_run});
     }
 
     TableFolderPtr folder_;
@@ -125,6 +125,8 @@ std::shared_ptr<const Header> Replay::next_header(const Snapshot& before, const 
     if (!commit.protocol && !commit.metadata && commit.applications.empty()) return before.header;
     auto header = decode_header(host_, location_, commit.protocol ? *commit.protocol : before.header->protocol,
                                 commit.metadata ? *commit.metadata : before.header->metadata);
+    // Files are told apart by the folder's id, so it stays even if another writer gives the table a new one.
+    if (before.header) header.folder = before.header->folder;
     header.applications = commit.applications;
     if (before.header)
         header.applications.insert(before.header->applications.begin(), before.header->applications.end());
@@ -136,6 +138,7 @@ Step Replay::apply(const SnapshotPtr& before, int64_t version, const Commit& com
     try {
         auto snapshot = before ? std::make_shared<Snapshot>(*before) : std::make_shared<Snapshot>();
         snapshot->version = version;
+        snapshot->time_ms = commit.time_ms;
         snapshot->header = next_header(*snapshot, commit, path);
         const Resolver resolver(snapshot->header->folder, version, known);
         Step step{snapshot};
@@ -177,8 +180,11 @@ FileAction add_action(const DataFile& file) {
             .bytes = facts.bytes,
             .time_ms = facts.modified_ms,
             .vector = file.vector(),
+            .partition = facts.partition,
             .statistics = file.vector() ? loosen_statistics(facts.statistics) : facts.statistics,
-            .position = facts.position};
+            .position = facts.position,
+            .seal = facts.seal,
+            .sorted_run = facts.sorted_run};
 }
 
 std::string encode_state(const Schema& schema, const DataFiles& files) {
@@ -190,6 +196,16 @@ std::string encode_state(const Schema& schema, const DataFiles& files) {
 }
 
 std::string state_id(const std::string& table_id, const std::string& name) { return table_id + "/" + name; }
+
+std::vector<FileAction> files_added(const Commit& commit) {
+    auto files = commit.adds;
+    for (const auto& [domain, text] : commit.domains) {
+        if (!text || !domain.starts_with(kStateDomainPrefix)) continue;
+        const auto listing = parse_json(*text);
+        for (const auto& entry : listing.at("files")) files.push_back(decode_file_action(entry));
+    }
+    return files;
+}
 
 Commit summarize(const Snapshot& snapshot) {
     Commit summary{.protocol = snapshot.header->protocol,

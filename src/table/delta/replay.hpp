@@ -10,6 +10,7 @@ namespace upwell::delta {
 
 // Of a table, relative to its folder. Other engines leave a folder with such a name alone.
 inline constexpr auto kStateFolder = "_upwell";
+inline constexpr auto kChangeFolder = "_change_data";
 // A state is the domain with this prefix and the state's name.
 inline constexpr std::string_view kStateDomainPrefix = "upwell.state.";
 
@@ -54,6 +55,9 @@ std::vector<FileTransition> compare_files(const DataFiles& before, const DataFil
 FileAction add_action(const DataFile& file);
 std::string encode_state(const Schema& schema, const DataFiles& files);
 std::string state_id(const std::string& table_id, const std::string& name);
+
+// With those of the states that it changes.
+std::vector<FileAction> files_added(const Commit& commit);
 
 // The actions that make this snapshot from nothing.
 Commit summarize(const Snapshot& snapshot);

@@ -7,7 +7,9 @@
 #include <duckdb/common/types/date.hpp>
 #include <duckdb/common/types/time.hpp>
 #include <duckdb/common/types/timestamp.hpp>
-#include <nlohmann/json.hpp>
+
+#include "base/json.hpp"
+#include "table/delta/value_text.hpp"
 
 namespace upwell::delta {
 namespace {
@@ -15,7 +17,6 @@ namespace {
 using duckdb::BaseStatistics;
 using duckdb::LogicalTypeId;
 using duckdb::Value;
-using Json = nlohmann::json;
 
 enum class Side : uint8_t { Min, Max };
 
@@ -39,27 +40,14 @@ std::string encode_float(double number, Side side) {
     return Json(number).dump();
 }
 
-bool has_four_digit_year(duckdb::date_t date) {
-    return date >= duckdb::Date::FromDate(1, 1, 1) && date <= duckdb::Date::FromDate(9999, 12, 31);
-}
-
 std::string encode_timestamp(duckdb::timestamp_t time, Side side, std::string_view zone) {
     constexpr int64_t kMicrosPerMs = 1000;
     if (!has_four_digit_year(duckdb::Timestamp::GetDate(time))) return {};
     const int64_t excess = (time.value % kMicrosPerMs + kMicrosPerMs) % kMicrosPerMs;
     time.value += (side == Side::Max && excess > 0 ? kMicrosPerMs : 0) - excess;
-    const auto date = duckdb::Timestamp::GetDate(time);
-    if (!has_four_digit_year(date)) return {};
-    const int64_t ms = duckdb::Timestamp::GetTime(time).micros / kMicrosPerMs;
-    return fmt::format(R"("{}T{:02}:{:02}:{:02}.{:03}{}")", duckdb::Date::ToString(date), ms / 3'600'000,
-                       ms / 60'000 % 60, ms / 1000 % 60, ms % 1000, zone);
-}
-
-std::string encode_decimal(const Value& value) {
-    // DuckDB leaves out the zero before the point where the type has no room for it.
-    auto text = value.ToString();
-    const size_t start = text.front() == '-' ? 1 : 0;
-    return text[start] == '.' ? text.insert(start, "0") : text;
+    if (!has_four_digit_year(duckdb::Timestamp::GetDate(time))) return {};
+    const auto text = timestamp_text(time, 'T');
+    return fmt::format(R"("{}{}")", text.substr(0, text.size() - 3), zone);
 }
 
 std::string encode_bound(const Value& value, Side side) {
@@ -68,7 +56,7 @@ std::string encode_bound(const Value& value, Side side) {
         case LogicalTypeId::VARCHAR: return encode_string(duckdb::StringValue::Get(value), side);
         case LogicalTypeId::FLOAT: return encode_float(duckdb::FloatValue::Get(value), side);
         case LogicalTypeId::DOUBLE: return encode_float(duckdb::DoubleValue::Get(value), side);
-        case LogicalTypeId::DECIMAL: return encode_decimal(value);
+        case LogicalTypeId::DECIMAL: return decimal_text(value);
         case LogicalTypeId::TIMESTAMP: return encode_timestamp(value.GetValueUnsafe<duckdb::timestamp_t>(), side, "");
         case LogicalTypeId::TIMESTAMP_TZ:
             return encode_timestamp(value.GetValueUnsafe<duckdb::timestamp_t>(), side, "Z");
@@ -105,45 +93,54 @@ const Json& member(const Json& object, std::string_view name) {
     return found == object.end() ? absent : *found;
 }
 
-BaseStatistics decode_column(const Json& statistics, const Column& column) {
-    auto result = BaseStatistics::CreateUnknown(column.type);
-    const auto& nulls = member(member(statistics, "nullCount"), column.name);
+ColumnStatistics decode_column(const Json& statistics, const Column& column) {
+    ColumnStatistics result{BaseStatistics::CreateUnknown(column.type), Value(), Value()};
+    auto& [summary, min, max] = result;
+    const auto entry = [&](std::string_view part) -> const Json& {
+        return member(member(statistics, part), column.stored_name());
+    };
+    const auto& nulls = entry("nullCount");
     if (!nulls.is_number()) return result;
     if (nulls == member(statistics, "numRecords")) {
-        result = BaseStatistics::CreateEmpty(column.type);
-        result.SetHasNull();
+        summary = BaseStatistics::CreateEmpty(column.type);
+        summary.SetHasNull();
         return result;
     }
-    if (nulls == 0) result.Set(duckdb::StatsInfo::CANNOT_HAVE_NULL_VALUES);
-    const auto min = decode_bound(member(member(statistics, "minValues"), column.name), column.type);
-    const auto max = decode_bound(member(member(statistics, "maxValues"), column.name), column.type);
+    if (nulls == 0) summary.Set(duckdb::StatsInfo::CANNOT_HAVE_NULL_VALUES);
+    min = decode_bound(entry("minValues"), column.type);
+    max = decode_bound(entry("maxValues"), column.type);
     if (min.IsNull() || max.IsNull()) return result;
     if (column.type.id() == LogicalTypeId::VARCHAR) {
-        duckdb::StringStats::SetMin(result, duckdb::StringValue::Get(min));
-        duckdb::StringStats::SetMax(result, duckdb::StringValue::Get(max));
-    } else if (result.GetStatsType() == duckdb::StatisticsType::NUMERIC_STATS) {
-        duckdb::NumericStats::SetMin(result, min);
-        duckdb::NumericStats::SetMax(result, max);
+        duckdb::StringStats::SetMin(summary, duckdb::StringValue::Get(min));
+        duckdb::StringStats::SetMax(summary, duckdb::StringValue::Get(max));
+    } else if (summary.GetStatsType() == duckdb::StatisticsType::NUMERIC_STATS) {
+        duckdb::NumericStats::SetMin(summary, min);
+        duckdb::NumericStats::SetMax(summary, max);
     }
     return result;
 }
 
-Json parse(const std::string& statistics) { return Json::parse(statistics, nullptr, /*allow_exceptions=*/false); }
+Json parse(const std::string& statistics) {
+    try {
+        return parse_json(statistics);
+    } catch (const Json::exception&) {
+        return nullptr;
+    }
+}
 
 }  // namespace
 
-std::string encode_statistics(uint64_t rows, const Schema& schema, const std::vector<ColumnBounds>& bounds) {
+std::string encode_statistics(uint64_t rows, const Schema& schema, const BoundsByColumn& bounds) {
     if (bounds.empty()) return fmt::format(R"({{"numRecords":{}}})", rows);
     // Written as text, because a JSON library would round the decimals.
     std::vector<std::string> mins;
     std::vector<std::string> maxes;
     std::vector<std::string> nulls;
-    for (size_t column = 0; column < bounds.size(); ++column) {
-        if (schema[column].type.IsNested()) continue;
-        const auto key = Json(schema[column].name).dump() + ":";
-        nulls.push_back(key + std::to_string(bounds[column].nulls));
-        const auto min = encode_bound(bounds[column].min, Side::Min);
-        const auto max = encode_bound(bounds[column].max, Side::Max);
+    for (const auto& [column, seen] : bounds) {
+        const auto key = Json(schema[column].stored_name()).dump() + ":";
+        nulls.push_back(key + std::to_string(seen.nulls));
+        const auto min = encode_bound(seen.min, Side::Min);
+        const auto max = encode_bound(seen.max, Side::Max);
         if (min.empty() || max.empty()) continue;
         mins.push_back(key + min);
         maxes.push_back(key + max);
@@ -157,9 +154,9 @@ std::string loosen_statistics(const std::string& statistics) {
     return statistics.starts_with(kLoose) ? statistics : std::string(kLoose).append(statistics, 1);
 }
 
-std::vector<BaseStatistics> decode_statistics(const std::string& statistics, const Schema& schema) {
+std::vector<ColumnStatistics> decode_statistics(const std::string& statistics, const Schema& schema) {
     const auto parsed = parse(statistics);
-    std::vector<BaseStatistics> columns;
+    std::vector<ColumnStatistics> columns;
     columns.reserve(schema.size());
     for (const auto& column : schema) columns.push_back(decode_column(parsed, column));
     return columns;

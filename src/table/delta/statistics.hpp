@@ -9,17 +9,26 @@
 
 namespace upwell::delta {
 
-// Delta's default for how many leading columns have statistics.
-inline constexpr size_t kColumnsWithStatistics = 32;
+struct ColumnStatistics {
+    // Has only the first eight bytes of a string.
+    duckdb::BaseStatistics summary;
+    // NULL if unknown.
+    duckdb::Value min;
+    duckdb::Value max;
 
-// The bounds are of the leading columns. One that some reader could misread is widened or left out.
-std::string encode_statistics(uint64_t rows, const Schema& schema = {}, const std::vector<ColumnBounds>& bounds = {});
+    ColumnStatistics copy() const { return {summary.Copy(), min, max}; }
+};
 
+// By position, of columns that are not nested.
+using BoundsByColumn = std::map<duckdb::idx_t, ColumnBounds>;
+
+// A bound that some reader could misread is widened or left out.
+std::string encode_statistics(uint64_t rows, const Schema& schema = {}, const BoundsByColumn& bounds = {});
 // The statistics of the same file once it has deleted rows.
 std::string loosen_statistics(const std::string& statistics);
 
 // One for each column, of text from encode_statistics. What the text does not say is unknown.
-std::vector<duckdb::BaseStatistics> decode_statistics(const std::string& statistics, const Schema& schema);
+std::vector<ColumnStatistics> decode_statistics(const std::string& statistics, const Schema& schema);
 
 // Of any writer's statistics.
 std::optional<uint64_t> decode_row_count(const std::string& statistics);
