@@ -8,22 +8,12 @@ import deltalake
 import pyarrow
 import pytest
 
-from support.sessions import connect, read_with_deltalake, records
-
-
-@pytest.fixture
-def lake(tmp_path):
-    with connect(tmp_path / "lake") as connection:
-        yield connection
-
-
-def detail(lake):
-    return records(lake, "DESCRIBE DETAIL t")[0]
+from support.sessions import connect, detail, read_with_deltalake
 
 
 def test_describe_detail_agrees_with_deltalake(lake):
     lake.execute("CREATE TABLE t TBLPROPERTIES ('Owner' = 'it''s me') AS FROM range(10); INSERT INTO t VALUES (1)")
-    found = detail(lake)
+    found = detail(lake, "t")
     table = deltalake.DeltaTable(found["location"])
     assert (found["id"], found["version"]) == (table.metadata().id, table.version())
     assert (found["numRows"], found["numFiles"]) == (11, len(table.file_uris()))
@@ -35,7 +25,7 @@ def test_describe_detail_agrees_with_deltalake(lake):
 def test_a_table_without_vectors_stays_open_to_pyarrow(lake):
     lake.execute("CREATE TABLE t TBLPROPERTIES ('delta.enableDeletionVectors' = 'false') AS FROM range(9000) r(n)")
     lake.execute("DELETE FROM t WHERE n = 5")
-    assert deltalake.DeltaTable(detail(lake)["location"]).to_pyarrow_table().num_rows == 8999
+    assert deltalake.DeltaTable(detail(lake, "t")["location"]).to_pyarrow_table().num_rows == 8999
 
 
 @pytest.mark.parametrize(
@@ -54,13 +44,13 @@ def test_a_table_without_vectors_stays_open_to_pyarrow(lake):
 def test_statistics_hide_no_row_from_deltalake(lake, sql_type, value):
     lake.execute(f"CREATE TABLE t (v {sql_type})")
     lake.execute("INSERT INTO t VALUES (?)", [value])
-    table = deltalake.DeltaTable(detail(lake)["location"])
+    table = deltalake.DeltaTable(detail(lake, "t")["location"])
     assert table.to_pyarrow_table(filters=[("v", "=", value)]).to_pylist() == [{"v": value}]
 
 
 def test_deltalake_starts_from_our_checkpoint(lake):
     lake.execute("CREATE TABLE t AS SELECT n, 'text' AS text FROM range(9000) r(n)")
-    log = Path(detail(lake)["location"]) / "_delta_log"
+    log = Path(detail(lake, "t")["location"]) / "_delta_log"
     deleted = 0
     while not (log / "_last_checkpoint").exists():
         lake.execute("DELETE FROM t WHERE n = ?", [deleted])
@@ -72,7 +62,7 @@ def test_deltalake_starts_from_our_checkpoint(lake):
 
 def test_follows_what_deltalake_writes(lake, tmp_path):
     lake.execute("CREATE TABLE t AS SELECT 1::BIGINT AS n, 0.5::DOUBLE AS x")
-    location = detail(lake)["location"]
+    location = detail(lake, "t")["location"]
     deltalake.write_deltalake(location, pyarrow.table({"n": [2, 3], "x": [1.0, float("nan")]}), mode="append")
     deltalake.DeltaTable(location).create_checkpoint()
     deltalake.write_deltalake(location, pyarrow.table({"n": [4], "note": ["new"]}), mode="append", schema_mode="merge")

@@ -77,6 +77,41 @@ KINDS = {
         in_log="upwell.state.",
         where="item = 2",
     ),
+    "partitioned": Kind(
+        """CREATE TABLE t PARTITIONED BY (text, flag, price, day, wall, instant) AS
+        SELECT n, ['a/b%41 é', NULL, 'NULL'][n % 3 + 1] AS text, n % 2 = 0 AS flag, (n % 2 / -4)::DECIMAL(2, 2) AS price,
+            DATE '0001-01-01' AS day, TIMESTAMP '1969-12-31 23:59:59.000001' AS wall, wall::TIMESTAMPTZ AS instant
+        FROM range(18000) r(n);
+        DELETE FROM t WHERE n % 77 = 0; ALTER TABLE t SET TBLPROPERTIES ('padding' = '"""
+        + "x" * 128 * 1024
+        + "')",
+        in_log=".checkpoint.parquet",
+        where="text = 'a/b%41 é' AND price < 0 AND wall < '1970-01-01' AND n < 99",
+    ),
+    "altered": Kind(
+        """CREATE TABLE t PARTITIONED BY (p) AS SELECT n, n % 2 AS p, 'gone' AS old, [{f: n}] AS nest FROM range(9000) r(n);
+        ALTER TABLE t RENAME COLUMN n TO m; ALTER TABLE t RENAME COLUMN p TO q; ALTER TABLE t DROP COLUMN old;
+        ALTER TABLE t ADD COLUMN old MAP(INT, STRUCT(g INT)) COMMENT 'new'; DELETE FROM t WHERE m = 3;
+        INSERT INTO t VALUES (-1, 1, [], MAP {1: {g: 2}})""",
+        in_log="columnMapping",
+        where="m < 9 AND q = 1",
+    ),
+    "clustered, restored and vacuumed": Kind(
+        """CREATE TABLE t (n INT PRIMARY KEY, x INT DEFAULT 1) CLUSTER BY (x, n) LIFECYCLE 9
+        TBLPROPERTIES ('transactional' = 'true', 'delta.dataSkippingNumIndexedCols' = '0');
+        INSERT INTO t SELECT n, n % 10 FROM range(9000) r(n); INSERT INTO t VALUES (1, 99); OPTIMIZE t;
+        RESTORE TABLE t TO VERSION AS OF 2; VACUUM t RETAIN 0 HOURS""",
+        in_log="upwell.sortedRun",
+        where="x = 99",
+    ),
+    "partitioned view with a change feed": Kind(
+        """CREATE TABLE sale AS SELECT n % 3 AS item, n AS amount FROM range(10) r(n);
+        CREATE MATERIALIZED VIEW t PARTITIONED BY (item) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true') AS
+        SELECT item, sum(amount) AS total FROM sale GROUP BY item;
+        DELETE FROM sale WHERE amount > 7; REFRESH MATERIALIZED VIEW t""",
+        in_log='"cdc"',
+        where="item = 2",
+    ),
     "odd names": Kind(
         """CREATE SCHEMA "a b/%41 é"; USE "a b/%41 é";
         CREATE TABLE t ("a b" INT, "a.b" INT, ",;{}()=" INT, "\n\t" INT, "`" INT, "é☃" STRUCT("x.y z" INT));
@@ -126,9 +161,22 @@ def test_a_view_follows_what_spark_writes(lake, spark):
     assert sorted(lake.execute("FROM low")) == [(0,), (1,), (3,)]
 
 
-def test_spark_gives_the_change_feed_of_a_range_of_versions(lake, spark):
-    folder = build(lake, "CREATE TABLE t AS SELECT 1 AS n")
-    spark.execute(folder, "ALTER TABLE {table} SET TBLPROPERTIES (delta.enableChangeDataFeed = true)")
-    spark.execute(folder, "INSERT INTO {table} VALUES (2)")
-    spark.execute(folder, "INSERT INTO {table} VALUES (3)")
-    assert spark.read_changes(folder, 1, 2) == [(2, "insert", 2)]
+def test_spark_reads_the_changes_that_table_changes_gives(lake, spark):
+    folder = build(
+        lake,
+        """CREATE TABLE t (id INT PRIMARY KEY, v INT) PARTITIONED BY (p INT)
+        TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true', 'delta.columnMapping.mode' = 'name');
+        INSERT INTO t SELECT n, 0, n % 2 FROM range(6000) r(n); UPDATE t SET v = 1, p = NULL WHERE id < 3;
+        DELETE FROM t WHERE id = 9; UPDATE t SET v = v WHERE id = 1; OPTIMIZE t; RESTORE t VERSION AS OF 2;
+        ALTER TABLE t DROP PARTITION (p = NULL)""",
+    )
+    changes = lake.execute("SELECT * EXCLUDE (_commit_timestamp) FROM table_changes('t', 2)").fetchall()
+    assert len(changes) == 6 + 1 + 1 + 3
+    assert not difference(spark.read_changes(folder, 2), changes)
+
+
+def test_upwell_reads_the_partitions_that_spark_writes(lake, spark):
+    folder = build(lake, "CREATE TABLE t PARTITIONED BY (p) AS SELECT 1 AS n, 'a b' AS p")
+    spark.execute(folder, "INSERT INTO {table} VALUES (2, 'a b'), (3, 'c%'), (4, NULL)")
+    lake.execute("INSERT OVERWRITE t PARTITION (p = 'a b') VALUES (5); VACUUM t RETAIN 0 HOURS")
+    assert sorted(lake.execute("FROM t")) == [(3, "c%"), (4, None), (5, "a b")]

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 import upwell
-from support.sessions import connect, records
+from support.sessions import connect, forge, records
 
 TOTALS = "SELECT k, sum(v) AS total FROM t GROUP BY k"
 
@@ -61,7 +61,8 @@ def test_a_row_that_cannot_be_retracted_is_a_defect_and_heals(tmp_path):
     with closing(connect(tmp_path / "lake")) as lake:
         lake.execute("CREATE TABLE t AS SELECT 1 AS k; CREATE MATERIALIZED VIEW v AS FROM t; DELETE FROM t")
         [file] = location(lake, "v").glob("*.parquet")
-    duckdb.sql("SELECT 2 AS k").write_parquet(str(file))
+    duckdb.sql("SELECT 2 AS k").write_parquet(str(tmp_path / "other.parquet"))
+    forge(file, (tmp_path / "other.parquet").read_bytes())
     with closing(connect(tmp_path / "lake")) as lake:
         outcome = refresh(lake)
         assert (outcome["refresh_mode"], outcome["reason_code"]) == ("FULL", "DEFECT")

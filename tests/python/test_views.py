@@ -11,7 +11,7 @@ import pyarrow
 import pytest
 
 import upwell
-from support.sessions import connect, read_with_deltalake, records
+from support.sessions import connect, forge, read_with_deltalake, records
 
 # Quick while every `n` is small, and endless once one is not.
 SLOW_QUERY = "SELECT sum(hash(i) % 2) AS odd FROM t, range(n) r(i)"
@@ -67,7 +67,7 @@ def test_check_finds_rows_that_were_altered_on_disk(tmp_path):
         [own], [other] = (
             Path(records(lake, f"DESCRIBE DETAIL {name}")[0]["location"]).glob("*.parquet") for name in ("v", "other")
         )
-    own.write_bytes(other.read_bytes())
+    forge(own, other.read_bytes())
     with connect(tmp_path / "lake") as lake:
         assert lake.execute("CHECK MATERIALIZED VIEW v").fetchall() == [("v", False, 3, 1, 1)]
 

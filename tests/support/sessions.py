@@ -26,6 +26,10 @@ def records(connection, sql):
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
+def detail(connection, table):
+    return records(connection, f"DESCRIBE DETAIL {table}")[0]
+
+
 def read_with_deltalake(folder):
     query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(folder))
     # With several partitions, deltalake 1.5 can apply a deletion vector to the wrong rows.
@@ -37,3 +41,10 @@ def python_rows(arrow_table):
     """DuckDB converts the values, so that they have the types that Upwell's have."""
     with connect_duckdb() as oracle:
         return oracle.from_arrow(arrow_table).fetchall()
+
+
+def forge(file, content):
+    """Gives a data file other content, and takes the checksums out of its table's log so that this is believed."""
+    file.write_bytes(content)
+    for entry in file.parent.glob("_delta_log/*.json"):
+        entry.write_text(entry.read_text().replace("upwell.checksum", "forged"))

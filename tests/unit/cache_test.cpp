@@ -88,7 +88,7 @@ protected:
 
 TEST_F(CacheTest, ReadsBackNumbersOfEveryWidth) {
     for (const int64_t most : {int64_t{0}, int64_t{255}, int64_t{256}, int64_t{1} << 40, INT64_MAX}) {
-        commit([&](TableWrite& write) { write.rows().clear(); });
+        commit([&](TableWrite& write) { write.rows().reset(); });
         const Numbers values{-most, most, 0, most / 3, most == INT64_MAX ? INT64_MIN : 0};
         const auto files = insert(values)->rows;
         uint32_t next = 0;
@@ -152,7 +152,7 @@ TEST_F(CacheTest, ADeleteBuildsNothing) {
 TEST_F(CacheTest, SegmentsOfManyFilesMerge) {
     auto files = std::make_shared<FileSet>(*table->latest()->rows);
     for (int64_t first = 0; first < 6000; first += 100) {
-        commit([&](TableWrite& write) { write.rows().clear(); });
+        commit([&](TableWrite& write) { write.rows().reset(); });
         files = std::make_shared<FileSet>(*files);
         files->files.push_back(insert(numbers(first, first + 100))->rows->files.at(0));
         EXPECT_LE(open_index(context(), *cache, files, hashed())->parts.size(), 16U);
@@ -207,7 +207,7 @@ TEST_F(CacheTest, KeepsToItsBudget) {
     constexpr uint64_t kBudget = 600'000;
     cache = open_cache(kBudget);
     for (int64_t round = 0; round < 12; round++) {
-        commit([&](TableWrite& write) { write.rows().clear(); });
+        commit([&](TableWrite& write) { write.rows().reset(); });
         expect_hash_index_is_right(insert(numbers(round, round + kRowsOnDisk))->rows, 77);
         uint64_t bytes = 0;
         for (const auto& path : cache_files()) bytes += fs::file_size(path);

@@ -24,10 +24,8 @@ public:
     void disarm() { countdown_ = std::numeric_limits<int>::max(); }
 
     std::optional<std::string> read(const std::string& path) override { return next().read(path); }
-    std::string read_range(const std::string& path, uint64_t offset, uint64_t bytes) override {
-        return next().read_range(path, offset, bytes);
-    }
-    bool exists(const std::string& path) override { return next().exists(path); }
+    std::unique_ptr<FileSource> open(const std::string& path) override { return next().open(path); }
+    std::optional<FileStatus> status(const std::string& path) override { return next().status(path); }
     std::vector<std::string> list(const std::string& folder) override { return next().list(folder); }
     std::unique_ptr<FileWriter> create(const std::string& path) override {
         auto writer = next().create(path);
@@ -176,10 +174,10 @@ TEST(SplitStatementsTest, SplitsOnlyOutsideQuotesAndComments) {
 }
 
 TEST(DialectTest, QuotesDefaultOnlyAsTheNameOfASchema) {
-    EXPECT_EQ(quote_default_schema("FROM DEFAULT.t, default . \"u\""), R"(FROM "default".t, "default" . "u")");
+    EXPECT_EQ(to_duckdb_dialect("FROM DEFAULT.t, default . \"u\""), R"(FROM "default".t, "default" . "u")");
     for (const auto* kept : {"CREATE TABLE t (x REAL DEFAULT .5)", "UPDATE t SET x = DEFAULT", "SELECT 'default.t'",
                              "SET schema TO DEFAULT", "INSERT INTO t DEFAULT VALUES"}) {
-        EXPECT_EQ(quote_default_schema(kept), kept);
+        EXPECT_EQ(to_duckdb_dialect(kept), kept);
     }
 }
 

@@ -57,7 +57,7 @@ TEST_F(TableLogTest, ChangesEqualTheDifferenceOfAnyTwoVersions) {
     for (int step = 0; step < 60; ++step) {
         commit([&](TableWrite& write) {
             const int64_t modulus = 2 + random() % 60;
-            if (random() % 25 == 0) write.rows().clear();
+            if (random() % 25 == 0) write.rows().reset();
             if (random() % 2 == 0) remove_if(write.rows(), [&](int64_t value) { return value % modulus == step % 2; });
             const int64_t count = random() % 5 == 0 ? 3000 : random() % 20;
             append(write.rows(), numbers(next, next + count));
@@ -169,7 +169,7 @@ TEST(DeletionVectorTest, KeepsSeveralVectorsInAFolder) {
     const std::string folder = std::filesystem::temp_directory_path() / ("upwell-test-" + unique_id());
     RowBitmap dense;
     dense.addRange(70000, 200000);
-    delta::VectorPack pack("inner");
+    delta::VectorPack pack("inner", unique_id());
     const auto first = pack.add(RowBitmap({3, 4000000000U}));
     const auto second = pack.add(dense);
     const auto store = local_file_store();

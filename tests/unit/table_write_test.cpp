@@ -55,7 +55,8 @@ TEST_F(TableWriteTest, PacksTheVectorsOfACommitIntoOneFile) {
 }
 
 TEST_F(TableWriteTest, WritesNoVectorIfThePropertyForbidsIt) {
-    TableWrite(context(), table, table->latest(), {schema, {}, {{"delta.enableDeletionVectors", "false"}}})
+    TableWrite(context(), table, table->latest(),
+               {.schema = schema, .properties = {{"delta.enableDeletionVectors", "false"}}})
         .commit("TEST");
     insert(numbers(0, 5000));
     const auto snapshot = erase_if([](int64_t value) { return value == 0; });
