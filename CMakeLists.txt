@@ -7,6 +7,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# The build types of `./dev sanitize`. Inline functions are hidden, or libduckdb would call our instrumented copies.
+set(sanitized "-Og -g1 -DNDEBUG -fno-omit-frame-pointer -fvisibility-inlines-hidden")
+set(CMAKE_CXX_FLAGS_ADDRESS
+    "${sanitized} -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
+set(CMAKE_CXX_FLAGS_THREAD "${sanitized} -fsanitize=thread")
+# That of `./dev fuzz-parsers`. The flag for precompiled headers lets ccache keep them.
+set(CMAKE_CXX_FLAGS_FUZZ "${CMAKE_CXX_FLAGS_ADDRESS} -fsanitize=fuzzer-no-link -Xclang -fno-pch-timestamp")
 # Programs get -fPIC too, so that they can share the engine's precompiled header.
 add_compile_options(-fPIC -Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
 

@@ -4,6 +4,7 @@
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/upwell-dev
 environment=$tools/env
 linters=$tools/lint
+compiler=x86_64-conda-linux-gnu-g++
 
 # libduckdb comes without headers, so they are taken from the source distribution of the same version.
 duckdb_version=1.5.1
@@ -90,15 +91,17 @@ set_up_linters() {
     set_up
 }
 
+# build_in FOLDER BUILD_TYPE [TARGET...]
 # Installed files keep their packages' dates, so ninja cannot see a changed environment: the build starts anew.
-configure_and_build() {
-    local build=$root/build made_from
+build_in() {
+    local build=$1 type=$2 made_from
+    shift 2
     made_from="$environment $(<"$root/environment.yml")"
     if [ ! -f "$build/made-from" ] || [ "$(<"$build/made-from")" != "$made_from" ]; then
-        echo "dev: building Upwell; the first time takes some minutes"
+        echo "dev: building Upwell in ${build#"$root"/}; the first time takes some minutes"
         rm -rf "$build"
-        cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
-            -DCMAKE_CXX_COMPILER=x86_64-conda-linux-gnu-g++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+        cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE="$type" \
+            -DCMAKE_CXX_COMPILER="$compiler" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
             -DCMAKE_PREFIX_PATH="$environment" -DPython_EXECUTABLE="$environment/bin/python" \
             -DDUCKDB_SOURCE_DIR="$duckdb_headers"
         echo "$made_from" >"$build/made-from"
@@ -106,4 +109,13 @@ configure_and_build() {
     else
         ninja -C "$build" -j "$(nproc)" --quiet "$@"
     fi
+}
+
+configure_and_build() {
+    build_in "$root/build" Release "$@"
+}
+
+# build_sanitized address|thread [TARGET...]
+build_sanitized() {
+    locked "$root/.cache/build-$1.lock" build_in "$root/build-$1" "${1^}" "${@:2}"
 }
