@@ -7,6 +7,7 @@
 #include <duckdb/execution/executor.hpp>
 #include <duckdb/parallel/event.hpp>
 #include <duckdb/parallel/executor_task.hpp>
+#include <duckdb/parallel/pipeline.hpp>
 #include <duckdb/parallel/task_executor.hpp>
 #include <mutex>
 
@@ -18,6 +19,12 @@ template <class Function>
     Dl_info caller{};
     dladdr(__builtin_return_address(0), &caller);
     return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, caller.dli_sname));
+}
+
+template <class Object>
+std::recursive_mutex& lock_for(const Object* object) {
+    static std::array<std::recursive_mutex, 251> locks;
+    return locks.at(reinterpret_cast<uintptr_t>(object) % locks.size());
 }
 
 // Also when an exception leaves the scope.
@@ -84,25 +91,44 @@ void Event::Finish() {
     call(this);
 }
 
-void Event::CompleteDependency() {
+[[gnu::no_sanitize_thread]] void Event::CompleteDependency() {
     static auto* const call = original<void(Event*)>();
     // The last caller starts the step inside the call, too early to acquire. A lock for each query orders them.
-    static std::array<std::recursive_mutex, 251> locks;
-    const std::scoped_lock lock(locks.at(reinterpret_cast<uintptr_t>(&executor) % locks.size()));
+    const std::scoped_lock lock(lock_for(&executor));
     call(this);
 }
 
-// A query's tasks end before the query does.
+// A scan's state is made before its progress is read.
 
-TaskExecutionResult ExecutorTask::Execute(TaskExecutionMode mode) {
-    static auto* const call = original<TaskExecutionResult(ExecutorTask*, TaskExecutionMode)>();
-    const auto result = call(this, mode);
-    __tsan_release(&executor);
-    return result;
+void Pipeline::ResetSource(bool force) {
+    static auto* const call = original<void(Pipeline*, bool)>();
+    const std::scoped_lock lock(lock_for(this));
+    call(this, force);
+}
+
+bool Pipeline::GetProgress(ProgressData& progress) {
+    static auto* const call = original<bool(Pipeline*, ProgressData&)>();
+    const std::scoped_lock lock(lock_for(this));
+    return call(this, progress);
+}
+
+// A query's tasks are destroyed before the query ends.
+
+// Under its mangled name, since a destructor of ours would destroy the members again.
+void destroy_task(ExecutorTask* task) __asm__("_ZN6duckdb12ExecutorTaskD2Ev");
+void destroy_task(ExecutorTask* task) {
+    static auto* const call = original<void(ExecutorTask*)>();
+    __tsan_release(&task->executor);
+    call(task);
 }
 
 void Executor::CancelTasks() {
     static auto* const call = original<void(Executor*)>();
+    // Otherwise their last owner would free them, in an order that only a reference count gives.
+    const auto kept = [&] {
+        const std::scoped_lock lock(executor_lock);
+        return std::pair(pipelines, events);
+    }();
     const AcquireOnExit acquire{this};
     call(this);
 }
