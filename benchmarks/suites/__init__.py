@@ -1,0 +1,1 @@
+"""One suite a module. Each has `run(bench)`, which measures, verifies and prints."""
