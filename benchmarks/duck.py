@@ -29,7 +29,7 @@ class Duck:
 
     def release_memory(self) -> None:
         """Evicts DuckDB's buffers, which would otherwise crowd the other engine's files out of the page cache."""
-        self.rows("CHECKPOINT; SET memory_limit = '256MB'; RESET memory_limit")
+        self.rows("CHECKPOINT; SET memory_limit = '1GB'; RESET memory_limit")
 
     def close(self) -> None:
         self.connection.close()
