@@ -49,14 +49,13 @@ all_address_tests() {
 }
 
 sanitize_address() {
-    local build=$root/build-address programs=(unit_tests)
+    local build=$root/build-address programs=(unit_tests fault_tests)
     local PATH=$build/bin:$PATH
     build_sanitized address all
     if [ $# -gt 0 ]; then
         with_reports_in "$build/reports" pytest_with_asan "$@"
         return
     fi
-    if ninja -C "$build" -t query fault_tests >/dev/null 2>&1; then programs+=(fault_tests); fi
     build_sanitized address "${programs[@]}"
     with_reports_in "$build/reports" all_address_tests "${programs[@]}"
 }

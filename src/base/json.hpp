@@ -1,7 +1,30 @@
 #pragma once
 
+#include <concepts>
 #include <nlohmann/json.hpp>
 #include <string_view>
+#include <utility>
+
+// The library's own conversion takes any number, and wraps around or is undefined.
+template <std::integral Integer>
+    requires(!std::same_as<Integer, bool>)
+struct nlohmann::adl_serializer<Integer> {
+    template <class Value>
+    static void to_json(Value& json, Integer number) {
+        nlohmann::to_json(json, number);
+    }
+
+    template <class Value>
+    static void from_json(const Value& json, Integer& number) {
+        const auto* natural = json.template get_ptr<const uint64_t*>();
+        const auto* negative = json.template get_ptr<const int64_t*>();
+        if (natural != nullptr ? !std::in_range<Integer>(*natural)
+                               : negative == nullptr || !std::in_range<Integer>(*negative)) {
+            throw Value::out_of_range::create(406, "expected a whole number within its field's range", &json);
+        }
+        number = natural != nullptr ? static_cast<Integer>(*natural) : static_cast<Integer>(*negative);
+    }
+};
 
 namespace upwell {
 

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
-#include <nlohmann/json.hpp>
 #include <span>
+
+#include "base/json.hpp"
 
 namespace upwell::cli {
 namespace {

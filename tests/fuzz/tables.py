@@ -10,6 +10,17 @@ from fuzz.values import KIND_WEIGHTS, LITERALS, NON_FINITE, Column, Kind, joined
 # deletion vectors and to lie beside other files.
 FILLER_ROWS = 2100
 NOT_FILLER = "coalesce(a, 0) < 1000"
+# DuckDB gets only what stands before this in a statement.
+LAKE_ONLY = "/* lake only */"
+UPKEEP = [
+    ["OPTIMIZE {0}"],
+    ["OPTIMIZE {0} ZORDER BY (b)"],
+    ["VACUUM RETAIN 0 HOURS"],
+    ["ALTER TABLE {0} CLUSTER BY (b)"],
+    ["ALTER TABLE {0} SET TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')"],
+    ["ALTER TABLE {0} ADD COLUMN spare INT DEFAULT 1", "ALTER TABLE {0} DROP COLUMN spare"],
+    ["ALTER TABLE {0} RENAME COLUMN a TO z", "OPTIMIZE {0} FULL", "ALTER TABLE {0} RENAME COLUMN z TO a"],
+]
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,8 @@ class TableWriter:
         declared += ["id INT PRIMARY KEY"] * len(self.key)
         rows = f"FROM {self.name} WHERE {NOT_FILLER}" if self.has_filler else self.name
         create = f"CREATE TABLE {self.name} ({', '.join(declared)})"
+        if not self.has_filler and self.random.random() < 0.2:
+            create += f" {LAKE_ONLY} PARTITIONED BY (a)"
         return Table(self.name, Relation(rows, self.columns + self.key), create)
 
     def load(self):
@@ -68,6 +81,7 @@ class TableWriter:
             self._change_twice: 2,
             self._insert_then_delete: 1,
             self._merge: 1,
+            self._tend: 3,
             self._empty: 0.3,
             self._replace_all: 0.6,
         }
@@ -128,6 +142,9 @@ class TableWriter:
                 f"WHEN MATCHED THEN {action} WHEN NOT MATCHED THEN INSERT VALUES {row}"
             )
         ]
+
+    def _tend(self):
+        return [Change(self.name, f"{LAKE_ONLY} {text.format(self.name)}") for text in self.random.choice(UPKEEP)]
 
     def _empty(self):
         if self.random.random() < 0.5:

@@ -9,6 +9,7 @@ import duckdb
 
 import upwell
 from fuzz.queries import for_oracle
+from fuzz.tables import LAKE_ONLY
 from support.rows import difference
 from support.sessions import connect, connect_duckdb, records
 
@@ -99,7 +100,7 @@ class Trial:
 
     def change(self, statements):
         for statement in statements:
-            self.oracle.execute(statement)
+            self.oracle.execute(statement.partition(LAKE_ONLY)[0])
             self.lake.execute(statement)
 
     def advance(self, view):

@@ -16,10 +16,8 @@ public:
     explicit ConfinedStore(const std::string& folder) : prefix_(folder + "/") {}
 
     std::optional<std::string> read(const std::string& path) override { return store_->read(inside(path)); }
-    std::string read_range(const std::string& path, uint64_t offset, uint64_t bytes) override {
-        return store_->read_range(inside(path), offset, bytes);
-    }
-    bool exists(const std::string& path) override { return store_->exists(inside(path)); }
+    std::unique_ptr<FileSource> open(const std::string& path) override { return store_->open(inside(path)); }
+    std::optional<FileStatus> status(const std::string& path) override { return store_->status(inside(path)); }
     std::vector<std::string> list(const std::string& folder) override { return store_->list(inside(folder)); }
     std::unique_ptr<FileWriter> create(const std::string& path) override { return store_->create(inside(path)); }
     bool put_if_absent(const std::string& path, std::string_view content,
@@ -54,7 +52,7 @@ void confine(duckdb::Connection& connection, const std::string& folder) {
         SET threads = 1; SET memory_limit = '256MB'; SET max_temp_directory_size = '64MB';
         SET autoinstall_known_extensions = false; SET autoload_known_extensions = false;
         SET allow_persistent_secrets = false; SET home_directory = {0};
-        SET allowed_directories = [{0}]; SET enable_external_access = false;
+        SET allowed_directories = [{0}, 'upwell:///']; SET enable_external_access = false;
         SET allowed_configs = [{1}]; SET lock_configuration = true)",
                                     quote_value(folder), unlocked);
     for (auto& statement : connection.ExtractStatements(script)) {

@@ -4,6 +4,7 @@
 
 #include <duckdb/common/helper.hpp>
 
+#include "base/text.hpp"
 #include "harness.hpp"
 #include "table/delta/deletion_vector.hpp"
 
@@ -56,7 +57,7 @@ void read_every_way(uint32_t count, const std::string& bitmap) {
     const auto inlined = read({"i", encode_z85(bitmap), {}, bytes, count});
     if (stored) {
         require(stored == inlined, "a vector is the same inline and in a file");
-        delta::VectorPack pack("");
+        delta::VectorPack pack("", unique_id());
         const auto written = pack.add(*stored);
         require(read_file(pack.content(), written) == stored, "a vector that is written reads back");
     }

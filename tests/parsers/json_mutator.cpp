@@ -1,8 +1,8 @@
 #include "json_mutator.hpp"
 
-#include <nlohmann/json.hpp>
 #include <random>
 
+#include "base/json.hpp"
 #include "harness.hpp"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);

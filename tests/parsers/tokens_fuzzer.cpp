@@ -16,7 +16,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     ends_statement(script);
     for (const auto& statement : split_statements(script)) {
         require(split_statements(statement) == std::vector{statement}, "a statement splits into itself");
-        require(split_statements(quote_default_schema(statement)).size() == 1, "a rewrite leaves one statement");
+        auto respelt = statement;
+        succeeds([&] { respelt = number_parameters(to_duckdb_dialect(statement)); });
+        require(split_statements(respelt).size() == 1, "a rewrite leaves one statement");
     }
     return 0;
 }

@@ -62,6 +62,28 @@ std::vector<Scenario> scenarios() {
             CHECK MATERIALIZED VIEW by_region;
             CHECK MATERIALIZED VIEW total)"},
 
+        // With no retention, only leases and views keep a file from the clean-up.
+        {"CleanUpTakesNothingThatIsNeeded",
+         R"(CREATE TABLE account PARTITIONED BY (branch) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true') AS
+                SELECT range AS id, range // 3000 AS branch, 0 AS balance FROM range(6000);
+            CREATE TABLE event (n INT);
+            CREATE MATERIALIZED VIEW total REFRESH POLICY INCREMENTAL STRICT AS
+                SELECT sum(balance) AS balance, max(balance) AS top FROM account)",
+         {{"UPDATE account SET balance = balance + if(id % 2 = 0, 1, -1) WHERE id // 2 = getvariable('round')", 2, 8},
+          {"INSERT INTO event (n) VALUES (1)", 1, 20},
+          {"OPTIMIZE account; ALTER TABLE event ADD COLUMN spare INT; ALTER TABLE event DROP COLUMN spare", 1, 4},
+          {"CREATE OR REPLACE MATERIALIZED VIEW events REFRESH POLICY INCREMENTAL STRICT AS SELECT sum(n) FROM event;"
+           "REFRESH MATERIALIZED VIEW events",
+           1, 4},
+          {"REFRESH MATERIALIZED VIEW total", 2},
+          {"VACUUM RETAIN 0 HOURS", 2},
+          {"BEGIN; SELECT balance = 0 FROM total; SELECT sum(balance) = 0 FROM account; SELECT count(id) = 6000 FROM "
+           "account; COMMIT"}},
+         R"(SELECT sum(abs(balance)) = 32 FROM account;
+            SELECT sum(n) = 20 FROM event;
+            REFRESH MATERIALIZED VIEW total;
+            CHECK MATERIALIZED VIEW total)"},
+
         {"NamesComeAndGo",
          "CREATE TABLE pair AS SELECT 1 AS n UNION ALL SELECT -1",
          {{"CREATE TABLE IF NOT EXISTS shared (n INT); INSERT INTO shared VALUES (1)", 2, 4},

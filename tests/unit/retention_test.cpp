@@ -30,7 +30,7 @@ protected:
     std::string error(const std::string& script) {
         return error_of([&] { run(script); });
     }
-    std::string tables() { return run("SELECT list(table_name ORDER BY 1) FROM information_schema.tables"); }
+    std::string tables() { return run("SELECT list(table_name ORDER BY table_name) FROM information_schema.tables"); }
 
     size_t count_files(const std::string& table, const std::string& suffix) const {
         return std::ranges::count_if(fs::recursive_directory_iterator(folder), [&](const auto& entry) {

@@ -141,7 +141,7 @@ TEST_F(SessionTest, SkipsFilesByTheirStatistics) {
 
 TEST_F(SessionTest, ListsAndDropsATableThatCannotBeRead) {
     Session(folder).execute("CREATE TABLE t (n INT)");
-    const auto location = Session(folder).execute("DESCRIBE DETAIL t")->GetValue(4, 0).ToString();
+    const auto location = Session(folder).execute("DESCRIBE DETAIL t")->GetValue(5, 0).ToString();
     std::ofstream(fmt::format("{}/_delta_log/{:020}.json", location, 0)) << "damage";
     Session session(folder);
     EXPECT_TRUE(mentions(error_of([&] { session.execute("FROM t"); }), location));

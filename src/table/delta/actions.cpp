@@ -1,9 +1,8 @@
 #include "table/delta/actions.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/limits.hpp"
 #include "base/numbered_log.hpp"
 #include "base/text.hpp"

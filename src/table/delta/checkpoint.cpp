@@ -1,10 +1,10 @@
 #include "table/delta/checkpoint.hpp"
 
 #include <duckdb/main/connection.hpp>
-#include <nlohmann/json.hpp>
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "table/file_reader.hpp"
 #include "table/parquet_output.hpp"
 #include "table/sealed_file.hpp"

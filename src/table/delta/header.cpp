@@ -2,9 +2,9 @@
 
 #include <duckdb/common/string_util.hpp>
 #include <duckdb/common/type_visitor.hpp>
-#include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/numbered_log.hpp"
 #include "base/text.hpp"
 #include "table/clauses.hpp"

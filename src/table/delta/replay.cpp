@@ -1,8 +1,7 @@
 #include "table/delta/replay.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/numbered_log.hpp"
 #include "base/text.hpp"
 #include "table/delta/header.hpp"

@@ -1,10 +1,10 @@
 #include "table/delta/schema.hpp"
 
 #include <duckdb/common/types/decimal.hpp>
-#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "table/types.hpp"
 

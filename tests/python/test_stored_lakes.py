@@ -1,0 +1,51 @@
+"""A lake that an earlier release wrote opens whole. Each format version has one in ../lakes, never to be changed."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support.sessions import connect, records
+
+LAKES = sorted((Path(__file__).parent.parent / "lakes").glob("format-*.tar.gz"))
+
+
+@pytest.fixture(params=LAKES, ids=lambda path: path.name)
+def stored(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    with connect(tmp_path / "lake") as connection:
+        yield connection
+
+
+def rows(lake, sql):
+    return lake.execute(sql).fetchall()
+
+
+def test_there_is_a_lake_of_the_present_format(lake, tmp_path):
+    entry = next((tmp_path / "lake").glob("_catalog/*.json")).read_text()
+    assert f'"formatVersion":{len(LAKES)}' in entry
+
+
+def test_its_rows_and_their_past_are_there(stored):
+    assert rows(stored, "SELECT count(*), sum(id), sum(price), count(note) FROM sale") == [(2999, 4498493, 4498.5, 0)]
+    assert rows(stored, "SELECT count(amount) FROM sale VERSION AS OF 1") == [(3000,)]
+    assert rows(stored, "SELECT _change_type, id FROM table_changes('sale', 2, 2)") == [("delete", 7)]
+    assert rows(stored, 'SELECT count(*), twice(max(n)) FROM "odd/name".plain') == [(2, 6)]
+    assert rows(stored, "UNDROP TABLE gone; FROM gone") == [("back",)]
+    assert len(rows(stored, "FROM refresh_history('total')")) == 2
+
+
+def test_its_definitions_still_act(stored):
+    stored.execute("INSERT INTO sale (id, day) VALUES (1, '2026-01-01')")
+    assert rows(stored, "SELECT price FROM sale WHERE id = 1") == [(9.5,)]
+    found = records(stored, "DESCRIBE DETAIL sale")[0]
+    assert (found["partitionColumns"], found["clusteringColumns"]) == (["day"], ["id"])
+    assert (found["description"], found["properties"]["upwell.lifecycleDays"]) == ("Sales", "36500")
+
+
+def test_its_view_goes_on(stored):
+    stored.execute("VACUUM RETAIN 0 HOURS; DELETE FROM sale WHERE id > 9")
+    outcome = records(stored, "REFRESH MATERIALIZED VIEW total")[0]
+    assert outcome["refresh_mode"] == "INCREMENTAL" or outcome["reason_code"] == "PLAN_CHANGED"
+    assert rows(stored, "SELECT n, top FROM total") == [(9, 9)]
