@@ -70,7 +70,7 @@ class Lake:
         self.times(*(f"DROP MATERIALIZED VIEW {name}" for name in names))
 
     def detail(self, table: str) -> Detail:
-        _, _, _, _, location, _, version, rows, files, *_ = self.rows(f"DESCRIBE DETAIL {table}")[0]
+        _, _, _, _, _, location, _, _, version, _, _, _, rows, files, *_ = self.rows(f"DESCRIBE DETAIL {table}")[0]
         return Detail(Path(location), version, rows, files)
 
     def time_shell(self, sql: str, output: Path) -> float:

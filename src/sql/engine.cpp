@@ -49,9 +49,9 @@ Engine::Engine(const std::string& lake, const Host& host)
     : database_(open_database(lake, host, spill_folder_.path())),
       catalog_(LakeDatabase::of(*database_.instance).names()),
       refresher_(std::make_unique<Refresher>(database_, catalog_, LakeDatabase::of(*database_.instance).cache())) {
+    register_scan(*database_.instance);
     // The lake stays readable if a user turns external access off.
     database_.instance->config.AddAllowedDirectory(std::string(kSealedFileScheme) + "/");
-    register_scan(*database_.instance);
     register_refresh_history(*database_.instance);
     register_table_functions(*database_.instance);
 }
