@@ -252,7 +252,10 @@ public:
 
     void remove_folder(const std::string& folder) override {
         std::error_code error;
-        std::filesystem::remove_all(folder, error);
+        // It stops at a file that another process has just removed.
+        do {
+            std::filesystem::remove_all(folder, error);
+        } while (error == std::errc::no_such_file_or_directory);
         if (error) fail_to("remove", folder, error.value());
     }
 

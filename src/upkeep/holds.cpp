@@ -20,7 +20,15 @@ std::vector<ViewHold> view_holds(Catalog& catalog, const CatalogObject& table, i
         hold.version = input->version.value_or(0);
         holds.push_back(std::move(hold));
     };
-    for (const auto& [name, object] : state->objects) add(*object, {object->name});
+    for (const auto& [name, object] : state->objects) {
+        try {
+            add(*object, {object->name});
+        } catch (const std::exception&) {
+            if (catalog.latest()->find_by_folder(object->folder)) throw;
+            // It was replaced or dropped meanwhile, and purged.
+            return view_holds(catalog, table, retention_ms);
+        }
+    }
     for (const auto& dropped : state->discarded) {
         if (dropped.is_purged || catalog.host().clock->now_ms() - dropped.dropped_ms >= retention_ms) continue;
         attempt([&] { add(dropped.object, {.view = dropped.object.name, .is_dropped = true}); });

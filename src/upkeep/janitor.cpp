@@ -51,7 +51,14 @@ Removals Janitor::clean_lake(duckdb::ClientContext& context, const Request& requ
     for (const auto& [key, object] : state->objects) {
         if (!object->is_stored()) continue;
         known_folders.insert(object->folder);
-        try_to([&] { std::ranges::move(clean(context, *object, request), std::back_inserter(removals)); });
+        try_to([&] {
+            try {
+                std::ranges::move(clean(context, *object, request), std::back_inserter(removals));
+            } catch (const std::exception&) {
+                // Otherwise it was dropped meanwhile, and another clean-up may have purged it.
+                if (catalog_.latest()->find_by_folder(object->folder)) throw;
+            }
+        });
     }
     auto& store = *catalog_.host().store;
     for (const auto& schema : store.list(catalog_.location())) {

@@ -144,7 +144,10 @@ class TableWriter:
         ]
 
     def _tend(self):
-        return [Change(self.name, f"{LAKE_ONLY} {text.format(self.name)}") for text in self.random.choice(UPKEEP)]
+        steps = self.random.choice(UPKEEP)
+        if self.columns[1].kind == Kind.LIST and "(b)" in steps[0]:
+            return []
+        return [Change(self.name, f"{LAKE_ONLY} {text.format(self.name)}") for text in steps]
 
     def _empty(self):
         if self.random.random() < 0.5:

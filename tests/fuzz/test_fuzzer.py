@@ -10,6 +10,7 @@ import pytest
 from fuzz.case import random_case, written
 from fuzz.queries import for_oracle
 from fuzz.shrink import as_script, shrink
+from fuzz.tables import LAKE_ONLY
 from fuzz.trial import Trial, connect_oracle
 from fuzz.worker import Worker
 from support.runner import ScriptRunner
@@ -30,7 +31,7 @@ class Recomputing:
         if refreshed := re.fullmatch(r"REFRESH MATERIALIZED VIEW (\w+)", sql):
             self.refresh(refreshed[1], for_oracle(self.queries[refreshed[1]]))
             return self.database.execute("SELECT 'INCREMENTAL' AS refresh_mode")
-        return self.database.execute(for_oracle(sql))
+        return self.database.execute(for_oracle(sql.partition(LAKE_ONLY)[0]))
 
     def refresh(self, name, query):
         self.database.execute(f"CREATE OR REPLACE TABLE {name} AS {query}")
