@@ -22,4 +22,14 @@ public:
 };
 using ClockPtr = std::shared_ptr<const Clock>;
 
+class Stopwatch {
+public:
+    double ms() const {
+        return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start_).count();
+    }
+
+private:
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
 }  // namespace upwell

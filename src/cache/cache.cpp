@@ -18,11 +18,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 constexpr uint64_t kEstimates = 0;
-// Each may be a mapping, of which Linux allows a process 65,530.
-constexpr size_t kMostHeld = 16'000;
 constexpr size_t kMostHeldBytes = size_t{256} << 20;
+// An object with no memory of its own may be a mapping, of which Linux allows a process 65,530.
+constexpr size_t kBytesForMapping = kMostHeldBytes / 32'000;
+constexpr size_t kBytesForObject = 512;
 // The folder is measured about this often while one budget's worth is written.
 constexpr uint64_t kSweepsPerBudget = 16;
 
@@ -78,6 +79,11 @@ EntryPtr Cache::open(uint64_t group, uint64_t key) {
     return folder().empty()
                ? nullptr
                : Entry::open(path_of(group, key), is_trusted_ ? Entry::Test::OnFirstRead : Entry::Test::Now);
+}
+
+bool Cache::has(uint64_t group, uint64_t key) {
+    std::error_code error;
+    return fs::exists(path_of(group, key), error);
 }
 
 std::vector<uint64_t> Cache::list(uint64_t group) {
@@ -152,18 +158,19 @@ std::shared_ptr<void> Cache::held(uint64_t key) {
 }
 
 void Cache::hold(uint64_t key, std::shared_ptr<void> object, size_t memory_bytes) {
+    memory_bytes += memory_bytes == 0 ? kBytesForMapping : kBytesForObject;
     const std::scoped_lock lock(mutex_);
     auto& slot = held_[key];
     held_bytes_ += memory_bytes - slot.memory_bytes;
     slot = {std::move(object), memory_bytes, ++uses_};
-    if (held_.size() <= kMostHeld && held_bytes_ <= kMostHeldBytes) return;
+    if (held_bytes_ <= kMostHeldBytes) return;
 
     std::vector<std::pair<uint64_t, uint64_t>> by_age;
     by_age.reserve(held_.size());
     for (const auto& [other, entry] : held_) by_age.emplace_back(entry.last_use, other);
     std::ranges::sort(by_age);
     for (const auto& [last_use, other] : by_age) {
-        if (other == key || (held_.size() <= kMostHeld * 3 / 4 && held_bytes_ <= kMostHeldBytes * 3 / 4)) break;
+        if (other == key || held_bytes_ <= kMostHeldBytes * 3 / 4) break;
         held_bytes_ -= held_.extract(other).mapped().memory_bytes;
     }
 }

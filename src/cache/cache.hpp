@@ -56,6 +56,7 @@ public:
     // The rest is for this folder. Entries are named by a group, which is a folder, and a key within it.
 
     std::shared_ptr<const Entry> open(uint64_t group, uint64_t key);
+    bool has(uint64_t group, uint64_t key);
     std::vector<uint64_t> list(uint64_t group);
     // `rows` tells whether it is worth a file.
     std::shared_ptr<const Entry> create(uint64_t group, uint64_t key, EntryContent content, uint64_t rows);

@@ -15,15 +15,22 @@ std::optional<RowRef> Index::Part::locate(uint32_t row) const {
 
 // In passes, so that the misses of one pass overlap.
 void HashCursor::start(duckdb::DataChunk& keys) {
-    hashes_.resize(keys.size());
-    hash_keys(keys, hashes_.data());
+    codes_.resize(keys.size());
+    code_keys(keys, codes_.data());
     const auto parts = index_->parts.size();
     buckets_.resize(keys.size() * parts);
+    std::vector<std::pair<uint32_t, uint32_t>> sought;
     for (size_t part = 0; part < parts; part++) {
         const auto& segment = *index_->parts[part].segment;
-        for (const auto hash : hashes_) segment.prefetch_bucket(segment.bucket_of(hash));
-        for (size_t key = 0; key < hashes_.size(); key++) {
-            const auto* bounds = segment.bucket_bounds(segment.bucket_of(hashes_[key]));
+        const auto buckets = segment.buckets();
+        sought.clear();
+        for (uint32_t key = 0; key < codes_.size(); key++) {
+            buckets_[key * parts + part] = {};
+            if (!buckets.may_hold(codes_[key])) continue;
+            segment.prefetch_bucket(sought.emplace_back(key, buckets.of(codes_[key])).second);
+        }
+        for (const auto [key, bucket] : sought) {
+            const auto* bounds = segment.bucket_bounds(bucket);
             buckets_[key * parts + part] = {bounds[0], bounds[1]};
             segment.prefetch_entry(bounds[0]);
         }
@@ -31,7 +38,7 @@ void HashCursor::start(duckdb::DataChunk& keys) {
 }
 
 size_t HashCursor::next(duckdb::idx_t key, std::span<RowRef> rows) {
-    const auto tag = static_cast<uint8_t>(hashes_[key]);
+    const auto tag = Buckets::tag_of(codes_[key]);
     auto* bucket = buckets_.data() + key * index_->parts.size();
     size_t count = 0;
     for (const auto& part : index_->parts) {

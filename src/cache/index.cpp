@@ -30,9 +30,7 @@ public:
                    const IndexDefinition& definition) {
         const std::scoped_lock lock(mutex_);
         if (const auto known = std::ranges::find(recent_, files, &Index::files); known != recent_.end()) return *known;
-        auto [index, missing] = choose(files);
-        if (rows_of(missing) >= Cache::kFewestRowsOnDisk && adopt_files(cache))
-            std::tie(index, missing) = choose(files);
+        auto [index, missing] = find(cache, files);
         const auto merged = take_crowded_tiers(index, missing);
         if (!missing.empty()) {
             build(context, cache, *files, missing, definition);
@@ -48,6 +46,11 @@ public:
         return recent_.front();
     }
 
+    uint64_t rows_missing(Cache& cache, const FileSetPtr& files) {
+        const std::scoped_lock lock(mutex_);
+        return std::ranges::count(recent_, files, &Index::files) > 0 ? 0 : rows_of(find(cache, files).second);
+    }
+
     size_t memory_bytes() {
         const std::scoped_lock lock(mutex_);
         size_t bytes = 0;
@@ -61,6 +64,11 @@ private:
         uint64_t rows = 0;
         for (const auto& file : files) rows += file->rows();
         return rows;
+    }
+
+    std::pair<Index, DataFiles> find(Cache& cache, const FileSetPtr& files) {
+        auto found = choose(files);
+        return rows_of(found.second) >= Cache::kFewestRowsOnDisk && adopt_files(cache) ? choose(files) : found;
     }
 
     // The widest segments first. Also gives the files that none has.
@@ -160,19 +168,30 @@ private:
     std::deque<IndexPtr> recent_;
 };
 
-}  // namespace
-
-IndexPtr open_index(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
-                    const IndexDefinition& definition) {
-    auto key = digest(files->id + definition.identity);
-    for (const auto column : definition.columns) key = digest(std::to_string(column_key(*files, column)), key);
+template <class Use>
+auto with_segments(Cache& cache, const FileSet& files, const IndexDefinition& definition, const Use& use) {
+    auto key = digest(files.id + definition.identity);
+    for (const auto column : definition.columns) key = digest(std::to_string(column_key(files, column)), key);
     auto segments = std::static_pointer_cast<Segments>(cache.held(key));
     if (!segments)
         segments =
             std::make_shared<Segments>(key, definition.order ? Segment::kMostOrderedRows : Segment::kMostHashedRows);
-    auto index = segments->cover(context, cache, files, definition);
+    auto result = use(*segments);
     cache.hold(key, segments, segments->memory_bytes());
-    return index;
+    return result;
+}
+
+}  // namespace
+
+IndexPtr open_index(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
+                    const IndexDefinition& definition) {
+    return with_segments(cache, *files, definition,
+                         [&](Segments& segments) { return segments.cover(context, cache, files, definition); });
+}
+
+uint64_t unindexed_rows(Cache& cache, const FileSetPtr& files, const IndexDefinition& definition) {
+    return with_segments(cache, *files, definition,
+                         [&](Segments& segments) { return segments.rows_missing(cache, files); });
 }
 
 }  // namespace upwell

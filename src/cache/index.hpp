@@ -53,6 +53,9 @@ using IndexPtr = std::shared_ptr<const Index>;
 IndexPtr open_index(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
                     const IndexDefinition& definition);
 
+// How many rows open_index() would have to index.
+uint64_t unindexed_rows(Cache& cache, const FileSetPtr& files, const IndexDefinition& definition);
+
 // Finds the live rows that may have each of some keys. A few of them will have other keys. For one thread.
 class HashCursor {
 public:
@@ -69,7 +72,7 @@ private:
     };
 
     IndexPtr index_;
-    std::vector<uint32_t> hashes_;
+    std::vector<uint64_t> codes_;
     // By key, then by part.
     std::vector<Bucket> buckets_;
 };

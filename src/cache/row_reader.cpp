@@ -93,6 +93,16 @@ duckdb::DataChunk& RowReader::read(std::span<const RowRef> rows) {
     return chunk_;
 }
 
+uint64_t undecoded_rows(Cache& cache, const FileSet& files, idx_t column) {
+    const auto key = column_key(files, column);
+    uint64_t rows = 0;
+    for (const auto& file : files.files) {
+        const bool may_be_on_disk = file->rows() >= Cache::kFewestRowsOnDisk;
+        if (!cache.held(key ^ file->id()) && !(may_be_on_disk && cache.has(key, file->id()))) rows += file->rows();
+    }
+    return rows;
+}
+
 void load_columns(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
                   const std::vector<idx_t>& columns) {
     if (columns.empty()) return;

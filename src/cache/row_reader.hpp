@@ -43,6 +43,9 @@ private:
 void load_columns(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& files,
                   const std::vector<duckdb::idx_t>& columns);
 
+// How many rows load_columns() would have to decode for one column.
+uint64_t undecoded_rows(Cache& cache, const FileSet& files, duckdb::idx_t column);
+
 // Names a column of a table in every process.
 uint64_t column_key(const FileSet& files, duckdb::idx_t column);
 

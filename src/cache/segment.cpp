@@ -82,46 +82,89 @@ void each_batch(duckdb::ClientContext& context, Cache& cache, const FileSetPtr& 
 
 using ScanFile = std::function<void(uint32_t file, const std::function<void(const Batch&)>&)>;
 
+// The indexed rows of one file.
+struct CodedRows {
+    std::vector<uint64_t> codes;
+    std::vector<uint32_t> rows;
+};
+
+// Counts each bucket's rows, and returns how many rows share a bucket with one picked at random.
+uint64_t count_rows(const std::vector<CodedRows>& files, const Buckets buckets, std::span<uint32_t> counts) {
+    std::ranges::fill(counts, 0);
+    uint64_t pairs = 0;
+    uint64_t rows = 1;
+    for (const auto& file : files) {
+        for (const auto code : file.codes) pairs += counts[buckets.of(code)]++;
+        rows += file.codes.size();
+    }
+    return 2 * pairs / rows;
+}
+
+Buckets choose_buckets(const std::vector<CodedRows>& files, std::span<uint32_t> counts) {
+    constexpr uint64_t kFewKeysInBucket = 16;
+    constexpr uint64_t kMostKeysInBucket = 1024;
+    uint64_t least = UINT64_MAX;
+    uint64_t most = 0;
+    for (const auto& file : files) {
+        if (file.codes.empty()) continue;
+        const auto range = std::ranges::minmax(file.codes);
+        least = std::min(least, range.min);
+        most = std::max(most, range.max);
+    }
+    Buckets buckets{counts.size(), least, most - least};
+    if (const auto keys_in_bucket = buckets.span / buckets.count; keys_in_bucket <= kMostKeysInBucket) {
+        buckets.stretch = UINT64_MAX / (buckets.span + 1);
+        if (count_rows(files, buckets, counts) <= 2 * kFewKeysInBucket || keys_in_bucket <= kFewKeysInBucket)
+            return buckets;
+        buckets.stretch = 0;
+    }
+    count_rows(files, buckets, counts);
+    return buckets;
+}
+
 void add_hashed(duckdb::ClientContext& context, const std::vector<uint32_t>& starts, const ScanFile& scan,
                 EntryContent& content) {
-    struct Hashed {
-        std::vector<uint32_t> hashes;
-        std::vector<uint32_t> entries;
-    };
-    constexpr unsigned kTagBits = Segment::kTagBits;
-    std::vector<Hashed> files(starts.size() - 1);
+    std::vector<CodedRows> files(starts.size() - 1);
     run_tasks(context, files.size(), [&](size_t file) {
-        auto& [hashes, entries] = files[file];
-        hashes.reserve(starts[file + 1] - starts[file]);
-        entries.reserve(hashes.capacity());
+        auto& [codes, rows] = files[file];
+        codes.reserve(starts[file + 1] - starts[file]);
+        rows.reserve(codes.capacity());
         scan(file, [&](const Batch& batch) {
-            hashes.resize(hashes.size() + batch.rows.size());
-            hash_keys(batch.keys, hashes.data() + entries.size());
-            for (const auto row : batch.rows) {
-                entries.push_back((starts[file] + row.row) << kTagBits | static_cast<uint8_t>(hashes[entries.size()]));
-            }
+            codes.resize(codes.size() + batch.rows.size());
+            code_keys(batch.keys, codes.data() + rows.size());
+            for (const auto row : batch.rows) rows.push_back(starts[file] + row.row);
         });
     });
     uint64_t count = 0;
-    for (const auto& file : files) count += file.entries.size();
-    const auto buckets = count / kRowsPerBucket + 1;
-    content.bytes.reserve((count + buckets) * sizeof(uint32_t) + (content.layout.size() + 16) * sizeof(uint64_t));
+    for (const auto& file : files) count += file.rows.size();
+    const auto bucket_count = count / kRowsPerBucket + 1;
+    content.bytes.reserve((count + bucket_count) * sizeof(uint32_t) + (content.layout.size() + 16) * sizeof(uint64_t));
     const auto entries_offset = content.add_room(count * sizeof(uint32_t));
-    const auto ends_offset = content.add_room((buckets + 2) * sizeof(uint32_t));
-    content.layout.insert(content.layout.end(), {count, buckets, entries_offset, ends_offset, 0});
+    const auto ends_offset = content.add_room((bucket_count + 2) * sizeof(uint32_t));
 
     // A counting sort. `ends` runs one place ahead while it holds where each bucket's next entry goes.
     auto* ends = content.at<uint32_t>(ends_offset);
     auto* entries = content.at<uint32_t>(entries_offset);
-    for (auto& file : files) {
-        for (auto& hash : file.hashes) {
-            hash = Segment::bucket_of(hash, buckets);
-            ends[hash + 2]++;
-        }
+    const auto buckets = choose_buckets(files, {ends + 2, bucket_count});
+    for (uint64_t bucket = 1; bucket < bucket_count + 2; bucket++) ends[bucket] += ends[bucket - 1];
+    for (const auto& [codes, rows] : files) {
+        for (size_t i = 0; i < codes.size(); i++)
+            entries[ends[buckets.of(codes[i]) + 1]++] = rows[i] << Segment::kTagBits | Buckets::tag_of(codes[i]);
     }
-    for (uint64_t bucket = 1; bucket < buckets + 2; bucket++) ends[bucket] += ends[bucket - 1];
-    for (const auto& file : files) {
-        for (size_t i = 0; i < file.hashes.size(); i++) entries[ends[file.hashes[i] + 1]++] = file.entries[i];
+    content.layout.insert(content.layout.end(), {count, entries_offset, ends_offset, 0, buckets.count, buckets.least,
+                                                 buckets.span, buckets.stretch});
+}
+
+// In their order. NULL is as the least 64-bit integer.
+template <class Int>
+void code_integers(DataChunk& keys, uint64_t* codes) {
+    duckdb::UnifiedVectorFormat format;
+    keys.data[0].ToUnifiedFormat(keys.size(), format);
+    // A date or a timestamp is an integer too.
+    const auto* values = reinterpret_cast<const Int*>(format.data);
+    for (idx_t row = 0; row < keys.size(); row++) {
+        const auto at = format.sel->get_index(row);
+        codes[row] = format.validity.RowIsValid(at) ? static_cast<uint64_t>(values[at]) ^ uint64_t { 1 } << 63 : 0;
     }
 }
 
@@ -169,7 +212,7 @@ void add_ordered(const std::vector<uint32_t>& starts, const ScanFile& scan, Entr
     const auto entries_offset = content.add_room(items.size() * sizeof(uint32_t));
     const auto ends_offset = content.add_room((items.size() + 1) * sizeof(uint64_t));
     const auto bytes_offset = content.add_room(bytes.size());
-    content.layout.insert(content.layout.end(), {items.size(), 0, entries_offset, ends_offset, bytes_offset});
+    content.layout.insert(content.layout.end(), {items.size(), entries_offset, ends_offset, bytes_offset, 0, 0, 0, 0});
     uint64_t end = 0;
     for (size_t i = 0; i < items.size(); i++) {
         content.at<uint32_t>(entries_offset)[i] = items[i].row;
@@ -189,7 +232,9 @@ Segment::Segment(EntryPtr entry) : entry_(std::move(entry)) {
         file_ids_.push_back(layout.next());
         starts_.push_back(layout.next());
     }
-    for (auto* field : {&entries_, &buckets_, &entries_offset_, &ends_offset_, &bytes_offset_}) *field = layout.next();
+    for (auto* field : {&entries_, &entries_offset_, &ends_offset_, &bytes_offset_, &buckets_.count, &buckets_.least,
+                        &buckets_.span, &buckets_.stretch})
+        *field = layout.next();
     while (!layout.at_end()) reach_offsets_.push_back(layout.next());
 }
 
@@ -237,13 +282,18 @@ EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const F
     return content;
 }
 
-void hash_keys(DataChunk& keys, uint32_t* hashes) {
-    if (keys.ColumnCount() == 0) return void(std::fill_n(hashes, keys.size(), 0));
-    duckdb::Vector vector(duckdb::LogicalType::HASH);
-    keys.Hash(vector);
-    vector.Flatten(keys.size());
-    const auto* whole = duckdb::FlatVector::GetData<duckdb::hash_t>(vector);
-    for (idx_t i = 0; i < keys.size(); i++) hashes[i] = static_cast<uint32_t>(whole[i] ^ whole[i] >> 32);
+void code_keys(DataChunk& keys, uint64_t* codes) {
+    if (keys.ColumnCount() == 0) return void(std::fill_n(codes, keys.size(), 0));
+    switch (keys.ColumnCount() == 1 ? keys.data[0].GetType().InternalType() : duckdb::PhysicalType::INVALID) {
+        case duckdb::PhysicalType::INT16: return code_integers<int16_t>(keys, codes);
+        case duckdb::PhysicalType::INT32: return code_integers<int32_t>(keys, codes);
+        case duckdb::PhysicalType::INT64: return code_integers<int64_t>(keys, codes);
+        default: break;
+    }
+    duckdb::Vector hashes(duckdb::LogicalType::HASH);
+    keys.Hash(hashes);
+    hashes.Flatten(keys.size());
+    std::copy_n(duckdb::FlatVector::GetData<duckdb::hash_t>(hashes), keys.size(), codes);
 }
 
 std::vector<std::string> key_prefixes(DataChunk& keys) {

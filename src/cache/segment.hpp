@@ -1,14 +1,35 @@
 // An index over the rows of some files, numbered one after another. Private to this folder.
 #pragma once
 
+#include <duckdb/common/types/hash.hpp>
+
 #include "cache/entry.hpp"
 #include "cache/index.hpp"
 
 namespace upwell {
 
+// Deals the codes of keys into buckets. Codes that lie densely keep their order, so that probes for neighbouring keys,
+// which changes tend to bring, read neighbouring memory.
+struct Buckets {
+    uint64_t count = 0;
+    // No row has a code outside this range.
+    uint64_t least = 0;
+    uint64_t span = 0;
+    // Stretches the range over 64 bits. Zero if the codes are hashed instead.
+    uint64_t stretch = 0;
+
+    bool may_hold(uint64_t code) const { return code - least <= span; }
+    uint32_t of(uint64_t code) const {
+        const auto place = stretch != 0 ? (code - least) * stretch : duckdb::MurmurHash64(code);
+        return (place >> 32) * count >> 32;
+    }
+    // Tells apart most codes of one bucket.
+    static uint8_t tag_of(uint64_t code) { return code * 0x9e37'79b9'7f4a'7c15 >> 56; }
+};
+
 class Segment {
 public:
-    // A hashed entry is a row's number above some bits of its key's hash.
+    // A hashed entry is a row's number above the tag of its key.
     static constexpr unsigned kTagBits = 8;
     static constexpr uint64_t kMostHashedRows = uint64_t{1} << (32 - kTagBits);
     // Sorting needs the keys in memory.
@@ -22,10 +43,7 @@ public:
     const std::vector<uint32_t>& starts() const { return starts_; }
 
     // Of a hashed segment: entries are grouped by bucket.
-    static uint32_t bucket_of(uint32_t hash, uint64_t buckets) {
-        return (hash >> kTagBits) * buckets >> (32 - kTagBits);
-    }
-    uint32_t bucket_of(uint32_t hash) const { return bucket_of(hash, buckets_); }
+    const Buckets& buckets() const { return buckets_; }
     void prefetch_bucket(uint32_t bucket) const { entry_->prefetch(ends_offset_ + bucket * sizeof(uint32_t)); }
     const uint32_t* bucket_bounds(uint32_t bucket) const {
         return entry_->read<uint32_t>(ends_offset_ + bucket * sizeof(uint32_t), 2);
@@ -49,7 +67,7 @@ private:
     std::vector<uint64_t> file_ids_;
     std::vector<uint32_t> starts_{0};
     uint64_t entries_ = 0;
-    uint64_t buckets_ = 0;
+    Buckets buckets_;
     uint64_t entries_offset_ = 0;
     uint64_t ends_offset_ = 0;
     uint64_t bytes_offset_ = 0;
@@ -64,7 +82,7 @@ EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const F
                            const IndexDefinition& definition);
 
 // What each row's keys are to a hashed segment, and what its bytes start with in an ordered one.
-void hash_keys(duckdb::DataChunk& keys, uint32_t* hashes);
+void code_keys(duckdb::DataChunk& keys, uint64_t* codes);
 std::vector<std::string> key_prefixes(duckdb::DataChunk& keys);
 
 }  // namespace upwell

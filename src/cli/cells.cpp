@@ -30,6 +30,16 @@ duckdb::Vector cast(ClientContext& context, Vector& column, idx_t count, const L
     return result;
 }
 
+std::vector<std::optional<std::string>> text_cells(ClientContext& context, Vector& column, idx_t count) {
+    std::vector<std::optional<std::string>> cells(count);
+    if (count == 0) return cells;
+    auto texts = as_text(context, column, count);
+    for (idx_t row = 0; row < count; ++row) {
+        if (!FlatVector::IsNull(texts, row)) cells[row] = FlatVector::GetData<duckdb::string_t>(texts)[row].GetString();
+    }
+    return cells;
+}
+
 std::string json_scalar(const LogicalType& type, std::string text) {
     if (type.IsJSONType() && nlohmann::json::accept(text)) {
         // In valid JSON a line break can only be white space.
@@ -109,14 +119,8 @@ Cells json_unions(ClientContext& context, Vector& column, idx_t count) {
 
 }  // namespace
 
-std::vector<std::optional<std::string>> text_cells(ClientContext& context, Vector& column, idx_t count) {
-    std::vector<std::optional<std::string>> cells(count);
-    if (count == 0) return cells;
-    auto texts = cast(context, column, count, LogicalType::VARCHAR);
-    for (idx_t row = 0; row < count; ++row) {
-        if (!FlatVector::IsNull(texts, row)) cells[row] = FlatVector::GetData<duckdb::string_t>(texts)[row].GetString();
-    }
-    return cells;
+Vector as_text(ClientContext& context, Vector& column, idx_t count) {
+    return cast(context, column, count, LogicalType::VARCHAR);
 }
 
 Cells json_cells(ClientContext& context, Vector& column, idx_t count) {

@@ -1,6 +1,6 @@
 #include "cli/output.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <duckdb/common/box_renderer.hpp>
 #include <duckdb/main/query_result.hpp>
@@ -30,26 +30,33 @@ void print_table(std::ostream& out, ClientContext& context, MaterializedQueryRes
 }
 
 // An empty string is quoted, which tells it from NULL.
-std::string csv_field(const std::string& text) {
-    if (!text.empty() && text.find_first_of(",\"\r\n") == std::string::npos) return text;
-    return '"' + duckdb::StringUtil::Replace(text, "\"", "\"\"") + '"';
+void add_csv_field(std::string& line, std::string_view text) {
+    const auto is_special = [](char c) { return c == ',' || c == '"' || c == '\r' || c == '\n'; };
+    if (!text.empty() && std::ranges::none_of(text, is_special)) return void(line += text);
+    line += '"' + duckdb::StringUtil::Replace(std::string(text), "\"", "\"\"") + '"';
 }
 
 void print_csv(std::ostream& out, ClientContext& context, MaterializedQueryResult& result) {
-    std::vector<std::string> fields;
-    for (const auto& name : result.names) fields.push_back(csv_field(name));
-    out << fmt::format("{}\n", fmt::join(fields, ","));
+    std::string lines;
+    for (const auto& name : result.names) {
+        add_csv_field(lines, name);
+        lines += ',';
+    }
+    lines.back() = '\n';
+    out << lines;
     for (auto& chunk : result.Collection().Chunks()) {
-        std::vector<std::vector<std::optional<std::string>>> columns;
-        for (auto& column : chunk.data) columns.push_back(text_cells(context, column, chunk.size()));
+        std::vector<duckdb::Vector> columns;
+        for (auto& column : chunk.data) columns.push_back(as_text(context, column, chunk.size()));
+        lines.clear();
         for (idx_t row = 0; row < chunk.size(); ++row) {
-            fields.clear();
-            for (const auto& column : columns) {
-                const auto& cell = column[row];
-                fields.push_back(cell ? csv_field(*cell) : "");
+            for (auto& column : columns) {
+                const auto& text = duckdb::FlatVector::GetData<duckdb::string_t>(column)[row];
+                if (!duckdb::FlatVector::IsNull(column, row)) add_csv_field(lines, {text.GetData(), text.GetSize()});
+                lines += ',';
             }
-            out << fmt::format("{}\n", fmt::join(fields, ","));
+            lines.back() = '\n';
         }
+        out << lines;
     }
 }
 

@@ -35,14 +35,19 @@ Execution::Execution(const Workplace& place, const Nodes& roots, std::map<std::s
     for (const auto& root : roots) readers_[root.get()]++;
 }
 
+bool Execution::scans_instead(const Node& node) {
+    const auto most = most_rows_to_probe_.find(&node);
+    return most == most_rows_to_probe_.end() ? lacks_index(node) : materialize(node.inputs[0])->Count() > most->second;
+}
+
 // Without a cache, an index would be built for one use. A join that scans the files gives the same rows for less.
-bool Execution::scans_instead(const Node& node) const {
+bool Execution::lacks_index(const Node& node) const {
     const auto* probe = node.as<Probe>();
-    if (probe == nullptr || !place_.cache.is_off() || probe->order || probe->limit || probe->keys.empty()) return false;
+    if (probe == nullptr || !place_.cache.is_off() || !can_scan_for(*probe)) return false;
     return place_.storage.rows(*node.inputs[1]->as<Scan>()->relation, Moment::Old)->live_rows() > kMostRowsToIndexOnce;
 }
 
-bool Execution::streams(const Node& node) const {
+bool Execution::streams(const Node& node) {
     if ((node.scans && !node.follows_change) || scans_instead(node)) return false;
     return node.is<Filter>() || node.is<Project>() || node.is<Union>() || node.is<Probe>() || node.is<Changes>() ||
            node.is<OneRow>();

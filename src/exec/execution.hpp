@@ -62,6 +62,8 @@ public:
     const std::set<std::string>& notes() const { return notes_; }
     // Before anything runs.
     void record_in(Profile& profile) { profile_ = &profile; }
+    // Each of these probes becomes a scan if more rows than that ask it.
+    void limit_probes(std::map<const Node*, uint64_t> most_rows) { most_rows_to_probe_ = std::move(most_rows); }
 
     // For the operators.
     const Workplace& place() const { return place_; }
@@ -70,12 +72,14 @@ public:
     void note(const std::string& text);
     FileSetPtr files_of(const Node& scan);
     Expr with_values(const Expr& expr) const;
+    // Whether the node is a probe that scans because there is no cache.
+    bool lacks_index(const Node& node) const;
     // Whether a plan handed to DuckDB should read this input's finished rows instead of computing them.
     bool is_computed_apart(const Node& node) const;
 
 private:
-    bool scans_instead(const Node& node) const;
-    bool streams(const Node& node) const;
+    bool scans_instead(const Node& node);
+    bool streams(const Node& node);
     bool is_known_empty(const NodePtr& node);
     void produce(const NodePtr& node, const Outlet& outlet);
     void stream(const NodePtr& node, const Outlet& outlet);
@@ -86,6 +90,7 @@ private:
     const Workplace& place_;
     std::map<std::string, Value> placeholders_;
     std::unordered_map<const Node*, size_t> readers_;
+    std::map<const Node*, uint64_t> most_rows_to_probe_;
     std::unordered_map<NodePtr, Rows> results_;
     std::unordered_map<const Node*, RowCounts> applied_;
     // What each Apply left, once something has read that.

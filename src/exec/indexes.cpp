@@ -35,7 +35,7 @@ std::vector<RowRef> pick_rows(const FileSet& files, uint64_t total) {
 void warm_cache(const Workplace& place, const Nodes& plans) {
     std::map<std::string, std::pair<FileSetPtr, ColumnSet>> columns;
     std::vector<std::pair<FileSetPtr, IndexDefinition>> indexes;
-    const auto want = [&](const Relation& relation, const auto& positions) {
+    const auto want = [&](const Relation& relation, const Positions& positions) {
         auto& [files, wanted] = columns[relation.id];
         files = place.storage.rows(relation, Moment::Old);
         wanted.insert(positions.begin(), positions.end());
@@ -47,8 +47,7 @@ void warm_cache(const Workplace& place, const Nodes& plans) {
         if (probe == nullptr) continue;
         const auto& relation = *node->inputs[1]->as<Scan>()->relation;
         auto definition = index_of(*probe, place.settings);
-        want(relation, columns_of(*all_of(probe->filter)));
-        const auto files = want(relation, concat(probe->columns, definition.columns));
+        const auto files = want(relation, columns_read_by(*probe, definition));
         indexes.emplace_back(files, std::move(definition));
     }
     for (const auto& [id, wanted] : columns) {

@@ -59,6 +59,10 @@ private:
 
 Outlet probe_stage(Execution& execution, const Node& node, Outlet outlet);
 IndexDefinition index_of(const Probe& probe, const std::string& settings);
+// Of the relation, for the index and for the rows found.
+Positions columns_read_by(const Probe& probe, const IndexDefinition& index);
+// Whether a hash join over a scan can give the same rows.
+bool can_scan_for(const Probe& probe);
 
 // few_rows.cpp
 

@@ -295,6 +295,15 @@ IndexDefinition index_of(const Probe& probe, const std::string& settings) {
     return definition;
 }
 
+Positions columns_read_by(const Probe& probe, const IndexDefinition& index) {
+    auto columns = columns_of(*all_of(probe.filter));
+    columns.insert(probe.columns.begin(), probe.columns.end());
+    columns.insert(index.columns.begin(), index.columns.end());
+    return {columns.begin(), columns.end()};
+}
+
+bool can_scan_for(const Probe& probe) { return !probe.order && !probe.limit && !probe.keys.empty(); }
+
 Outlet probe_stage(Execution& execution, const Node& node, Outlet outlet) {
     return [plan = std::make_shared<ProbePlan>(execution, node), outlet = std::move(outlet)] {
         return std::make_unique<ProbeStage>(plan, outlet);

@@ -81,13 +81,9 @@ Expr Accumulator::combine(const Functions& functions, const Expr& first, const E
 Expr Accumulator::of_change(const Functions& functions, const Expr& weight) const {
     switch (kind) {
         case Kind::Count:
-            return functions.aggregate(
-                "sum", {arguments.empty() ? weight : if_else(is_null(arguments[0]), bigint(0), weight)});
-        case Kind::Sum: {
-            const auto& value = arguments[0];
-            const auto wide = is_decimal(value->return_type) ? type() : LogicalType(LogicalType::HUGEINT);
-            return functions.aggregate("sum", {functions.call("*", {cast(value, wide), weight})});
-        }
+            if (arguments.empty()) return functions.aggregate("sum", {weight});
+            return functions.aggregate("upwell_weighted_sum", {is_not_null(arguments[0]), weight});
+        case Kind::Sum: return functions.aggregate("upwell_weighted_sum", {arguments[0], weight});
         case Kind::Xor: {
             const auto is_odd =
                 compare(functions.call("%", {weight, bigint(2)}), Comparison::COMPARE_NOTEQUAL, bigint(0));

@@ -5,7 +5,10 @@
 // A key flips when it gains its first right row or loses its last. State: none if R is a table, whose index answers
 // at the first live row; otherwise a count for each key. Cost: two probes for each changed key, however many rows it
 // has, and the left rows of those that flip. A NULL key matches only under IS NOT DISTINCT FROM.
+//
+// Where L is a join and R has each key once, a semi join is one more input of that join, which may then probe R first.
 #include "incremental/prepare.hpp"
+#include "plan/simplify.hpp"
 
 namespace upwell {
 namespace {
@@ -14,11 +17,16 @@ std::vector<Compared> keys_of(const Node& node) {
     return split_sides(node.as<Exists>()->keys, node.inputs[0]->width());
 }
 
-NodePtr ask(Rules& rules, const NodePtr& left, const Node& node, const Exprs& probes, Moment moment) {
-    const auto rows = rules.as_stored_rows(node.inputs[1]).value();
+Matches matches_for(const Node& node, const Exprs& probes) {
     Matches matches;
     for (const auto& key : keys_of(node)) matches.push_back({key.right, key.comparison, probes[matches.size()]});
-    return rules.probe(left, rows, moment, {.keys = Rules::keys_for(rows, matches), .output = Probe::Output::Whether});
+    return matches;
+}
+
+NodePtr ask(Rules& rules, const NodePtr& left, const Node& node, const Exprs& probes, Moment moment) {
+    const auto rows = rules.as_stored_rows(node.inputs[1]).value();
+    return rules.probe(left, rows, moment,
+                       {.keys = Rules::keys_for(rows, matches_for(node, probes)), .output = Probe::Output::Whether});
 }
 
 }  // namespace
@@ -37,6 +45,25 @@ NodePtr Preparer::exists(const Node& node) {
 NodePtr exists_append(Rules& rules, const NodePtr& left, const Node& node, const Exprs& columns, Moment moment) {
     return ask(rules, left, node,
                mapped(keys_of(node), [&](const Compared& key) { return substitute(key.left, columns); }), moment);
+}
+
+NodePtr semi_join_as_join(Rules& rules, const NodePtr& node) {
+    const auto& marked = node->inputs[0];
+    if (!node->is<Filter>() || !marked->is<Exists>() || !node->open_loops.empty()) return nullptr;
+    auto others = node->as<Filter>()->conditions;
+    if (std::erase_if(others, [&](const Expr& condition) { return same(condition, marked->last()); }) == 0)
+        return nullptr;
+    const auto& left = marked->inputs[0];
+    const auto& keys = marked->as<Exists>()->keys;
+    const auto right = rules.as_stored_rows(marked->inputs[1]).value();
+    const auto matches = matches_for(*marked, mapped(keys_of(*marked), [](const Compared& key) { return key.left; }));
+    if (!(left->is<Project>() ? left->inputs[0] : left)->is<Join>() || keys.empty() ||
+        std::ranges::any_of(keys, [](const Expr& key) { return can_fail(*key); }) ||
+        !Rules::are_unique(right, Rules::keys_for(right, matches))) {
+        return nullptr;
+    }
+    const auto joined = flat_join(marked->inputs, keys);
+    return filter(project(joined, concat(joined->columns(0, left->width()), {boolean(true)})), others);
 }
 
 NodePtr exists_change(Rules& rules, const NodePtr& node) {

@@ -66,11 +66,16 @@ public:
         std::erase(remaining_, input);
     }
 
+    // The rows are a change that may hold rows that cancel. They go before the first probe that is not selective.
+    void cancel_when_due() { weight_to_cancel_ = rows_->width() - 1; }
+
     // The rows with the join's columns, then `others`. Conditions that can fail may be left for the caller to test.
     NodePtr finish(const Exprs& others) {
         while (!remaining_.empty()) {
             rows_ = filter(rows_, take_ready_conditions());
-            if (!probe_best_input() && !probe_alternatives()) read_rest();
+            if (probe_best_input()) continue;
+            cancel();
+            if (!probe_alternatives()) read_rest();
         }
         return project(filter(rows_, take_ready_conditions()), concat(at_, others));
     }
@@ -152,8 +157,21 @@ private:
             const auto cost = node_.inputs[input]->open_loops.empty() ? fan_out : -1;
             if (cost && (!best || *cost < best->first)) best = {*cost, input};
         }
-        if (best) look_up(best->second, offer_for(best->second));
-        return best.has_value();
+        if (!best) return false;
+        if (best->first < 0 || best->first > kSelectiveShare) cancel();
+        look_up(best->second, offer_for(best->second));
+        return true;
+    }
+
+    // Leaves each column in its place.
+    void cancel() {
+        const auto weight = std::exchange(weight_to_cancel_, std::nullopt);
+        if (!weight) return;
+        auto columns = rows_->columns();
+        std::ranges::rotate(std::span(columns).subspan(*weight), std::span(columns).subspan(*weight + 1).begin());
+        const auto kept = rules_.consolidate(project(rows_, columns));
+        rows_ = project(kept, concat(concat(kept->columns(0, *weight), {weight_of(kept)}),
+                                     kept->columns(*weight, kept->width() - 1)));
     }
 
     // For `a OR b`: the rows that match a, and those that match b but not a.
@@ -227,6 +245,7 @@ private:
     Positions remaining_;
     Exprs conditions_;
     Matches matches_;
+    std::optional<idx_t> weight_to_cancel_;
 };
 
 // An inequality whose right side is on one input, in columns that nothing else uses.
@@ -275,12 +294,15 @@ NodePtr join_change(Rules& rules, const NodePtr& node, const ColumnSet& wanted) 
     idx_t end = 0;
     for (idx_t i = 0; i < node->inputs.size(); moments[i++] = Moment::New) {
         const auto first = std::exchange(end, end + node->inputs[i]->width());
-        const auto change = rules.consolidate(rules.change(node->inputs[i]));
+        // Stray pairs cancel at once only if every term has them.
+        const auto test = cancels_at_once ? std::nullopt : find_moving_bound(*node, first, end, wanted);
+        const bool cancels_first = cancels_at_once || test || !node->inputs[i]->open_loops.empty();
+        auto change = rules.change(node->inputs[i]);
         if (change->is<NoRows>()) continue;
+        if (cancels_first) change = rules.consolidate(change);
         auto rows = change;
         Matches band;
-        // Stray pairs cancel at once only if every term has them.
-        if (const auto test = cancels_at_once ? std::nullopt : find_moving_bound(*node, first, end, wanted)) {
+        if (test) {
             rows = with_furthest_bound(rules.functions(), change, shift(test->right, -static_cast<int64_t>(first)),
                                        test->comparison);
             band.push_back({test->left,
@@ -290,6 +312,7 @@ NodePtr join_change(Rules& rules, const NodePtr& node, const ColumnSet& wanted) 
         }
         JoinWalk walk(rules, *node, rows, band, moments);
         walk.place(i, 0);
+        if (!cancels_first) walk.cancel_when_due();
         const auto term = walk.finish({weight_of(change)});
         terms.push_back(cancels_at_once ? term : filter(term, walk.untested()));
         untested = concat(untested, walk.untested());

@@ -11,6 +11,7 @@ namespace upwell {
 NodePtr linear_change(Rules& rules, const NodePtr& node) {
     if (node->is<Union>())
         return union_all(mapped(node->inputs, [&](const NodePtr& input) { return rules.change(input); }));
+    if (const auto joined = semi_join_as_join(rules, node)) return rules.change(joined);
     if (node->is<Filter>() || node->is<Expand>()) return carry_change(rules, node);
     ensure(node->is<Project>() || node->is<Repeat>(), "an operator has no rule");
     const auto& input = node->inputs[0];

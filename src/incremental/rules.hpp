@@ -52,6 +52,9 @@ struct StoredRows {
     Exprs conditions;
 };
 
+// A filter or a probe that leaves at most this share of its rows is worth doing before dearer work.
+inline constexpr double kSelectiveShare = 0.25;
+
 // The weight of a change.
 inline Expr weight_of(const NodePtr& change) { return change->last(); }
 // Rows as a change.
@@ -93,6 +96,8 @@ public:
     NodePtr apply(const NodePtr& scan, const NodePtr& change) const;
     // Keys for a probe from equalities.
     static std::vector<Probe::Key> keys_for(const StoredRows& rows, const Matches& matches);
+    // Whether at most one of the stored rows has any values of these keys.
+    static bool are_unique(const StoredRows& rows, const std::vector<Probe::Key>& keys);
     // The left rows beside the stored rows' values, or beside what else the probe asks for.
     NodePtr probe(const NodePtr& left, const StoredRows& rows, Moment moment, Probe probe);
     // The best index for the matches, if any, and those of them that it leaves to be tested.
@@ -100,6 +105,7 @@ public:
 
 private:
     NodePtr derive_change(const NodePtr& node);
+    bool are_few_of_many(const StoredRows& rows);
     NodePtr derive_lookup(const NodePtr& left, const NodePtr& node, const Matches& matches, Moment moment);
     std::optional<double> derive_fan_out(const NodePtr& node, const Matches& matches);
 
@@ -128,6 +134,8 @@ NodePtr linear_append(const NodePtr& left, const Node& node, const Exprs& column
 NodePtr join_change(Rules& rules, const NodePtr& node, const ColumnSet& wanted);
 NodePtr join_lookup(Rules& rules, const NodePtr& left, const NodePtr& node, const Matches& matches, Moment moment);
 
+// A Filter over an Exists as an inner join, or null if it is none.
+NodePtr semi_join_as_join(Rules& rules, const NodePtr& node);
 NodePtr exists_change(Rules& rules, const NodePtr& node);
 NodePtr exists_append(Rules& rules, const NodePtr& left, const Node& node, const Exprs& columns, Moment moment);
 

@@ -10,6 +10,8 @@ constexpr double kFewRows = 8;
 constexpr double kNarrowIndexSlack = 2;
 // A range is worth an ordered index once the equalities leave more rows than this.
 constexpr double kManyRows = 64;
+// A smaller table has no index of its own for each filter.
+constexpr double kFewestRowsToSift = 2048;
 // Guesses at the share of rows that one bound, and that two bounds, let through.
 constexpr std::array kRangeShare{1.0, 0.3, 0.01};
 
@@ -118,10 +120,19 @@ std::vector<Probe::Key> Rules::keys_for(const StoredRows& rows, const Matches& m
     return keys;
 }
 
+bool Rules::are_unique(const StoredRows& rows, const std::vector<Probe::Key>& keys) {
+    return unique_keys(*rows.relation, keys).has_value();
+}
+
+bool Rules::are_few_of_many(const StoredRows& rows) {
+    return !rows.conditions.empty() && statistics_.rows_per_key(*rows.relation, {}) > kFewestRowsToSift &&
+           statistics_.share_passing(*rows.relation, rows.conditions) <= kSelectiveShare;
+}
+
 NodePtr Rules::probe(const NodePtr& left, const StoredRows& rows, Moment moment, Probe probe) {
     const bool stops_early = probe.limit || probe.output == Probe::Output::Whether;
     // Rows that fail the conditions stay out of an index whose probes would otherwise wade through them.
-    if (stops_early && (probe.order || !unique_keys(*rows.relation, probe.keys))) {
+    if ((stops_early && (probe.order || !are_unique(rows, probe.keys))) || are_few_of_many(rows)) {
         probe.only = concat(rows.conditions, probe.only);
     } else {
         probe.filter = rows.conditions;

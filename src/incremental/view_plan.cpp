@@ -106,6 +106,13 @@ NodePtr plan_without_states(const Functions& functions, const ViewPlan& view) {
     return Rules(functions, statistics, StrayPairs::CancelLate).evaluate(plain.at(view.plan.get()), Moment::Old);
 }
 
+NodePtr apply_difference(const Functions& functions, const RelationPtr& relation, const NodePtr& rows) {
+    NoStatistics statistics;
+    const Rules rules(functions, statistics, StrayPairs::CancelLate);
+    const auto change = rules.difference(rows, scan(relation, Moment::Old));
+    return rules.apply(make_node(Scan{relation, {}, Moment::Old}, {}), change)->inputs[0];
+}
+
 NodePtr bad_keys_of(const Functions& functions, const NodePtr& rows, const Positions& key) {
     const auto counts = aggregate(rows, mapped(key, [&](idx_t at) { return rows->column(at); }),
                                   {functions.aggregate("count_star", {})});

@@ -58,6 +58,8 @@ ChangePlan derive_change_plan(const Functions& functions, const ViewPlan& view, 
 
 // The view's rows straight from its sources at Moment::Old, with ties settled as its states settle them.
 NodePtr plan_without_states(const Functions& functions, const ViewPlan& view);
+// An Apply that leaves the relation with these rows. Its change has only those that differ.
+NodePtr apply_difference(const Functions& functions, const RelationPtr& relation, const NodePtr& rows);
 // The values of the key that are NULL or that several of the rows have.
 NodePtr bad_keys_of(const Functions& functions, const NodePtr& rows, const Positions& key);
 // One row: how many rows of the first are not in the second, and the reverse. Doubles need only agree as floats.

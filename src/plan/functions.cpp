@@ -9,6 +9,7 @@
 
 #include "plan/exact_functions.hpp"
 #include "plan/key_functions.hpp"
+#include "plan/weighted_sum.hpp"
 #include "table/types.hpp"
 
 namespace upwell {
@@ -33,6 +34,7 @@ void register_plan_functions(duckdb::DatabaseInstance& database) {
     duckdb::ExtensionLoader loader(database, "upwell");
     register_exact_functions(loader);
     register_key_functions(loader);
+    loader.RegisterFunction(weighted_sum());
 }
 
 Expr Functions::call(const std::string& name, const Exprs& arguments) const {

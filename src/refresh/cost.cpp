@@ -1,26 +1,55 @@
 #include "refresh/cost.hpp"
 
+#include <cmath>
+
 #include "base/error.hpp"
+#include "exec/estimate.hpp"
 
 namespace upwell {
 namespace {
 
-constexpr uint64_t kFewChangedRows = 100'000;
-// About how many scanned rows a changed row costs.
-constexpr uint64_t kChangedRowCost = 4;
+constexpr double kTinyMs = 30;
+constexpr double kCloseRatio = 1.1;
+// Stands for a recompute that was too small to show what a row costs.
+constexpr double kAssumedRows = 200'000;
+constexpr double kAssumedMs = 4;
+// A shorter refresh shows mostly what any refresh costs.
+constexpr double kShortestTellingMs = 10;
+// A stalled machine must not teach a view to recompute for good.
+constexpr double kGreatestPace = 8;
 
 }  // namespace
 
-std::optional<Reason> why_recompute_is_cheaper(const SourceRanges& sources) {
-    uint64_t changed = 0;
-    uint64_t total = 0;
-    for (const auto& [id, source] : sources) {
-        total += source.after->rows->live_rows();
-        for (const auto& change : source.changes) changed += change.rows.cardinality();
-    }
-    if (changed <= kFewChangedRows || changed * kChangedRowCost <= total) return std::nullopt;
-    return Reason{"CHEAPER",
-                  fmt::format("{} rows changed and the sources have {}, so recomputing costs less.", changed, total)};
+double CostModel::full_ms() const {
+    return (track_.full_ms + kAssumedMs) * (static_cast<double>(source_rows_) + kAssumedRows) /
+           (static_cast<double>(track_.full_rows) + kAssumedRows);
+}
+
+Estimates CostModel::weigh(Execution& execution, const Nodes& change_plan) {
+    auto cost = estimate_cost(execution, change_plan, FirstRows::Guessed);
+    const auto estimates = [&] { return Estimates{cost.ms * track_.pace, full_ms()}; };
+    if (why_recompute_is_cheaper(estimates())) cost = estimate_cost(execution, change_plan, FirstRows::Counted);
+    plain_estimate_ms_ = cost.cold_ms < cost.ms / 4 ? cost.ms : 0;
+    execution.limit_probes(cost.most_rows_to_probe);
+    return estimates();
+}
+
+void CostModel::learn_from_changes(double ms) {
+    if (plain_estimate_ms_ < kShortestTellingMs) return;
+    track_.pace = std::clamp(std::sqrt(track_.pace * ms / plain_estimate_ms_), 1 / kGreatestPace, kGreatestPace);
+}
+
+void CostModel::learn_from_recompute(double ms) {
+    // A recompute says nothing of the pace, so a slow one fades until the changes get another try.
+    track_ = {std::min(track_.pace, std::pow(track_.pace, 0.9)), ms, source_rows_};
+}
+
+bool is_tiny(const Estimates& estimates) { return estimates.incremental_ms < kTinyMs; }
+
+std::optional<Reason> why_recompute_is_cheaper(const Estimates& estimates) {
+    if (is_tiny(estimates) || estimates.incremental_ms <= kCloseRatio * estimates.full_ms) return std::nullopt;
+    return Reason{"CHEAPER", fmt::format("Applying the changes would take about {:.0f} ms, and recomputing {:.0f} ms.",
+                                         estimates.incremental_ms, estimates.full_ms)};
 }
 
 }  // namespace upwell

@@ -1,11 +1,35 @@
-// The choice that the policy AUTO makes. Private to this folder.
+// The choice between probing, scanning and recomputing. Private to this folder.
 #pragma once
 
-#include "refresh/job.hpp"
+#include "exec/execution.hpp"
+#include "refresh/definition.hpp"
+#include "refresh/history.hpp"
 
 namespace upwell {
 
+// Weighs one refresh, and learns from how long it took.
+class CostModel {
+public:
+    // `source_rows` is how many rows the sources have now.
+    CostModel(const TrackRecord& past, uint64_t source_rows) : track_(past), source_rows_(source_rows) {}
+
+    // Also tells the execution which of its probes may become scans.
+    Estimates weigh(Execution& execution, const Nodes& change_plan);
+    void learn_from_changes(double ms);
+    void learn_from_recompute(double ms);
+    const TrackRecord& track() const { return track_; }
+
+private:
+    double full_ms() const;
+
+    TrackRecord track_;
+    uint64_t source_rows_;
+    // Before the pace corrects it. Zero if the cache was too cold to learn anything.
+    double plain_estimate_ms_ = 0;
+};
+
 // Nothing if the changes should be applied, which is preferred when the costs are close or tiny.
-std::optional<Reason> why_recompute_is_cheaper(const SourceRanges& sources);
+std::optional<Reason> why_recompute_is_cheaper(const Estimates& estimates);
+bool is_tiny(const Estimates& estimates);
 
 }  // namespace upwell

@@ -90,6 +90,8 @@ std::string encode(const ViewDefinition& definition) {
 
 std::string encode(const ViewPosition& position) {
     Json result{{"inputs", Json::array()}, {"nowMicros", position.now_micros}, {"movesAlone", position.moves_alone}};
+    const auto& [pace, full_ms, full_rows] = position.track;
+    result.update({{"pace", pace}, {"fullMs", full_ms}, {"fullRows", full_rows}});
     if (position.plan) result["plan"] = fmt::format("{:016x}", *position.plan);
     for (const auto& [key, identity, version] : position.inputs) {
         result["inputs"].push_back({{"kind", kNameSpaces.at(static_cast<size_t>(key.space))},
@@ -120,6 +122,8 @@ ViewDefinition definition_of(const Snapshot& view, const ObjectName& name) {
 ViewPosition position_of(const Snapshot& view, const ObjectName& name) {
     return read_domain(view, kPositionDomain, name, [](const Json& stored) {
         ViewPosition position{.now_micros = stored.at("nowMicros"), .moves_alone = stored.at("movesAlone")};
+        position.track = {stored.value("pace", 1.0), stored.value("fullMs", 0.0),
+                          stored.value("fullRows", uint64_t{0})};
         if (stored.contains("plan")) position.plan = std::stoull(stored["plan"].get<std::string>(), nullptr, 16);
         for (const auto& input : stored.at("inputs")) {
             position.inputs.push_back(

@@ -35,6 +35,15 @@ struct ViewDefinition {
 // For the folder of each source, the stored names of the columns that the query has been bound against.
 using KnownColumns = std::map<std::string, std::vector<std::string>>;
 
+// What the view's past refreshes have shown of its costs.
+struct TrackRecord {
+    // The time that applying changes takes, over the time estimated.
+    double pace = 1;
+    // Of the last recompute: its time, and the rows of the sources then.
+    double full_ms = 0;
+    uint64_t full_rows = 0;
+};
+
 // What the view's rows and states were computed from.
 struct ViewPosition {
     struct Input {
@@ -56,6 +65,7 @@ struct ViewPosition {
     int64_t now_micros = 0;
     // Whether the result can change when no input has.
     bool moves_alone = false;
+    TrackRecord track;
 };
 
 inline constexpr auto kDefinitionDomain = "upwell.view";

@@ -62,7 +62,12 @@ std::string explain_choice(const Refresh& refresh) {
     }
     const auto& record = refresh.record();
     const auto reason = record.reason ? fmt::format(" ({})\n  {}", record.reason->code, record.reason->sentence) : "";
-    return section("Changes", changes) + fmt::format("Refresh: {}{}\n", record.mode, reason);
+    const auto& estimates = record.estimates;
+    const auto weighed = estimates && !is_tiny(*estimates)
+                             ? fmt::format("Estimates: {:.0f} ms incremental, {:.0f} ms full\n",
+                                           estimates->incremental_ms, estimates->full_ms)
+                             : "";
+    return section("Changes", changes) + weighed + fmt::format("Refresh: {}{}\n", record.mode, reason);
 }
 
 std::string explain_outcome(const RefreshRecord& record) {

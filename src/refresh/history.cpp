@@ -20,6 +20,7 @@ RefreshRecord decode(const Json& line) {
                          .version = line.at("version"),
                          .source_versions = line.at("sources")};
     if (line.contains("code")) record.reason = {line.at("code"), line.at("reason")};
+    if (line.contains("fullMs")) record.estimates = {line.at("incrementalMs"), line.at("fullMs")};
     if (line.contains("error")) record.error = line.at("error");
     return record;
 }
@@ -32,6 +33,8 @@ void record_refresh(const Table& view, const RefreshRecord& record) noexcept {
                   {"read", record.rows_read},  {"startedMs", record.started_ms},   {"durationMs", record.duration_ms},
                   {"version", record.version}, {"sources", record.source_versions}};
         if (record.reason) line.update({{"code", record.reason->code}, {"reason", record.reason->sentence}});
+        if (const auto& estimates = record.estimates)
+            line.update({{"incrementalMs", estimates->incremental_ms}, {"fullMs", estimates->full_ms}});
         if (record.error) line["error"] = *record.error;
         const auto day = duckdb::Date::ToString(duckdb::Date::EpochToDate(record.started_ms / 1000));
         // The line break comes first, so that a line that a crash cut short spoils no other.

@@ -11,10 +11,18 @@ struct Reason {
     std::string sentence;
 };
 
+// How long each way of refreshing was expected to take.
+struct Estimates {
+    double incremental_ms = 0;
+    double full_ms = 0;
+};
+
 struct RefreshRecord {
     // INCREMENTAL, FULL or NO_DATA. Of a failed refresh, what it was trying, if it got that far.
     std::string mode;
     std::optional<Reason> reason;
+    // Set if there were changes to apply.
+    std::optional<Estimates> estimates;
     // Set if it failed.
     std::optional<std::string> error;
     uint64_t rows_inserted = 0;

@@ -17,16 +17,23 @@ Schema stored_schema(const Relation& state) {
     return schema;
 }
 
+uint64_t rows_of(const SourceRanges& sources) {
+    uint64_t rows = 0;
+    for (const auto& [id, source] : sources) rows += source.after->rows->live_rows();
+    return rows;
+}
+
 }  // namespace
 
 Job::Job(Workshop& workshop, const Caller& caller, CompiledView& compiled, const SourceRanges& sources,
-         SnapshotPtr view, Clocks clocks)
+         SnapshotPtr view, Clocks clocks, const TrackRecord& track)
     : compiled_(compiled),
       sources_(sources),
       view_(std::move(view)),
       clocks_(clocks),
       shift_(compiled.worker(), caller, clocks.after_micros),
-      place_{compiled.worker().context(), workshop.cache(), *this, caller.activity, compiled.worker().settings()} {
+      place_{compiled.worker().context(), workshop.cache(), *this, caller.activity, compiled.worker().settings()},
+      costs_(track, rows_of(sources)) {
     for (const auto& source : compiled_.sources()) {
         const auto& range = sources_.at(source.id);
         if (!range.lease) leases_.push_back(source.table->require_hold(range.after->version));
@@ -67,42 +74,74 @@ uint64_t Job::run_query(const Outlet& outlet) {
     return run_whole_query(place_.context, query.release(), column_types(compiled_.table().schema), outlet);
 }
 
-void Job::recompute(TableWrite& write, RefreshRecord& record) {
+uint64_t Job::fill(const Outlet& view_rows) {
+    if (!compiled_.keeps_states()) return run_query(view_rows);
+    const auto& plan = *compiled_.plan();
+    const auto run = execution(mapped(concat(plan.states, {plan.view}), [](const Fill& fill) { return fill.rows; }));
+    std::atomic<uint64_t> count = 0;
+    for (const auto& [relation, rows] : plan.states) {
+        run->run(rows, append_to(edit(*relation), count));
+        filled_[relation->id] = edit(*relation).current();
+    }
+    run->run(plan.view.rows, view_rows);
+    return run->rows_read();
+}
+
+RowCounts Job::write_difference(const RelationPtr& view, const Rows& rows) {
+    const auto fresh = make_node(Work{SIZE_MAX}, {}, scan(view, Moment::Old)->fields);
+    const auto apply = apply_difference(Functions(place_.context), view, fresh);
+    const auto run = execution({apply});
+    run->provide(SIZE_MAX, rows);
+    // Where most rows differ, finding each would cost more than it saves anyone.
+    if (run->materialize(apply->inputs[1])->Count() <= rows->Count()) return run->apply(apply);
+    write_->rows().reset();
+    std::atomic<uint64_t> inserted = 0;
+    run->run(fresh, append_to(write_->rows(), inserted));
+    return {inserted, view_->rows->live_rows()};
+}
+
+void Job::recompute(TableWrite& write, OldRows old_rows, RefreshRecord& record) {
+    const Stopwatch stopwatch;
     write_ = &write;
+    const auto& table = compiled_.table();
+    const auto view = std::make_shared<Relation>(Relation::Kind::View, "view", "view", table.schema);
     if (view_) {
-        record.rows_deleted = view_->rows->live_rows();
-        write.rows().reset();
         for (const auto& [name, state] : view_->states) write.drop_state(name);
     }
-    std::atomic<uint64_t> inserted = 0;
-    if (compiled_.keeps_states()) {
-        const auto fills = concat(compiled_.plan()->states, {compiled_.plan()->view});
-        const auto run = execution(mapped(fills, [](const Fill& fill) { return fill.rows; }));
-        for (const auto& [relation, rows] : fills) {
-            inserted = 0;
-            run->run(rows, append_to(edit(*relation), inserted));
-            filled_[relation->id] = edit(*relation).current();
-        }
-        record.rows_read = run->rows_read();
+    if (old_rows == OldRows::Keep) {
+        const auto rows = no_rows_of(place_.context, column_types(table.schema));
+        record.rows_read = fill(collect_in(place_.context, rows));
+        const auto counts = write_difference(view, rows);
+        record.rows_inserted = counts.inserted;
+        record.rows_deleted = counts.deleted;
     } else {
-        record.rows_read = run_query(append_to(write.rows(), inserted));
+        write.rows().reset();
+        std::atomic<uint64_t> inserted = 0;
+        record.rows_read = fill(append_to(write.rows(), inserted));
+        record.rows_inserted = inserted;
+        record.rows_deleted = view_ ? view_->rows->live_rows() : 0;
     }
-    record.rows_inserted = inserted;
-
-    if (const auto& table = compiled_.table(); !table.primary_key.empty()) {
-        const auto view = std::make_shared<Relation>(Relation::Kind::View, "view", "view", table.schema);
+    if (!table.primary_key.empty()) {
         filled_[view->id] = write.rows().current();
         const auto bad_keys = bad_keys_of(Functions(place_.context), scan(view, Moment::Old), table.primary_key);
         refuse_bad_keys(*execution({bad_keys}), bad_keys);
     }
+    costs_.learn_from_recompute(stopwatch.ms());
     set_position(write);
 }
 
-bool Job::apply_changes(TableWrite& write, StrayPairs stray_pairs, Profile* profile, RefreshRecord& record) {
+Estimates Job::weigh_changes(StrayPairs stray_pairs, Profile* profile) {
+    change_plan_ = &compiled_.change_plan(place_, stray_pairs);
+    since_planned_ = {};
+    change_run_ = execution(change_plan_->roots());
+    if (profile != nullptr) change_run_->record_in(*profile);
+    return costs_.weigh(*change_run_, change_plan_->roots());
+}
+
+bool Job::apply_changes(TableWrite& write, RefreshRecord& record) {
     write_ = &write;
-    const auto& plan = compiled_.change_plan(place_, stray_pairs);
-    const auto run = execution(plan.roots());
-    if (profile != nullptr) run->record_in(*profile);
+    const auto& plan = *change_plan_;
+    const auto run = std::move(change_run_);
     bool has_changed = std::ranges::any_of(sources_, [](const auto& source) { return !source.second.changes.empty(); });
     RowCounts counts;
     for (const auto& apply : plan.view ? concat(plan.states, {plan.view}) : plan.states) {
@@ -115,6 +154,7 @@ bool Job::apply_changes(TableWrite& write, StrayPairs stray_pairs, Profile* prof
     record.rows_read = run->rows_read();
     if (!run->notes().empty())
         record.reason = {"READS_WHOLE_INPUT", fmt::format("In this query, {}.", fmt::join(run->notes(), "; "))};
+    costs_.learn_from_changes(since_planned_.ms());
     set_position(write);
     return has_changed;
 }
@@ -137,7 +177,8 @@ void Job::refuse_bad_keys(Execution& execution, const NodePtr& bad_keys) const {
 }
 
 void Job::set_position(TableWrite& write) const {
-    ViewPosition position{.now_micros = clocks_.after_micros, .moves_alone = compiled_.moves_alone()};
+    ViewPosition position{
+        .now_micros = clocks_.after_micros, .moves_alone = compiled_.moves_alone(), .track = costs_.track()};
     if (compiled_.keeps_states()) position.plan = compiled_.plan()->plan->digest;
     for (const auto& object : compiled_.objects()) {
         position.inputs.push_back({object->key(), ViewPosition::Input::identity_of(*object)});

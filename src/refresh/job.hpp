@@ -1,6 +1,7 @@
 // One attempt to work on a view, at fixed versions of its sources. Private to this folder.
 #pragma once
 
+#include "refresh/cost.hpp"
 #include "refresh/workshop.hpp"
 #include "table/write.hpp"
 
@@ -23,19 +24,29 @@ struct Clocks {
     int64_t after_micros = 0;
 };
 
+// What a recompute does with the rows that the view has.
+enum class OldRows : uint8_t {
+    Replace,
+    // Those that stay are not rewritten, so that they are no change to the views downstream.
+    Keep,
+};
+
 class Job : public Storage {
 public:
     // Without `before`, a source is the same at both moments. The view is null while it is being created.
     Job(Workshop& workshop, const Caller& caller, CompiledView& compiled, const SourceRanges& sources, SnapshotPtr view,
-        Clocks clocks);
+        Clocks clocks, const TrackRecord& track = {});
 
     const Workplace& place() const { return place_; }
     std::unique_ptr<Execution> execution(const Nodes& roots) const;
 
+    // Readies the change plan. The profile may be null.
+    Estimates weigh_changes(StrayPairs stray_pairs, Profile* profile);
+
     // Each leaves what it did in the record, and the new position in the write, and commits nothing.
-    void recompute(TableWrite& write, RefreshRecord& record);
-    // False if no source changed and the clock changed nothing.
-    bool apply_changes(TableWrite& write, StrayPairs stray_pairs, Profile* profile, RefreshRecord& record);
+    void recompute(TableWrite& write, OldRows old_rows, RefreshRecord& record);
+    // After weigh_changes(). False if no source changed and the clock changed nothing.
+    bool apply_changes(TableWrite& write, RefreshRecord& record);
     // Records the source versions, and nothing else.
     void set_position(TableWrite& write) const;
 
@@ -49,6 +60,9 @@ public:
     RowsEdit& edit(const Relation& relation) override;
 
 private:
+    // Returns how many rows it read.
+    uint64_t fill(const Outlet& view_rows);
+    RowCounts write_difference(const RelationPtr& view, const Rows& rows);
     void refuse_bad_keys(Execution& execution, const NodePtr& bad_keys) const;
 
     CompiledView& compiled_;
@@ -61,6 +75,10 @@ private:
     TableWrite* write_ = nullptr;
     // What a recompute has filled so far, by the id of the Relation.
     std::map<std::string, FileSetPtr> filled_;
+    CostModel costs_;
+    const ChangePlan* change_plan_ = nullptr;
+    std::unique_ptr<Execution> change_run_;
+    Stopwatch since_planned_;
 };
 
 }  // namespace upwell

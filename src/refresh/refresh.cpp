@@ -119,10 +119,9 @@ Refresh::Refresh(Workshop& workshop, const Caller& caller, Versions& versions, C
 
 RefreshRecord Refresh::run(Profile* profile) {
     record_.started_ms = workshop_.now_ms();
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch stopwatch;
     const auto finish = [&] {
-        record_.duration_ms =
-            std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+        record_.duration_ms = stopwatch.ms();
         record_.version = snapshot_ ? snapshot_->version : 0;
         for (const auto& input : position_.inputs) {
             if (input.version) record_.source_versions[input.key.name.text()] = *input.version;
@@ -209,9 +208,26 @@ void Refresh::decide() {
     } else if (compiled().definition().policy == Policy::Full) {
         record_.reason = {"POLICY_FULL", "The view's refresh policy is FULL."};
     } else {
-        if (compiled().definition().policy == Policy::Auto) record_.reason = why_recompute_is_cheaper(sources_);
-        if (!record_.reason) record_.mode = kIncremental;
+        record_.mode = kIncremental;
     }
+}
+
+Job Refresh::new_job(int64_t before_micros) {
+    return {workshop_, caller_, compiled(), sources_, snapshot_, {before_micros, now_micros_}, position_.track};
+}
+
+void Refresh::weigh() {
+    if (record_.mode != kIncremental) return;
+    auto job = new_job(position_.now_micros);
+    weigh(job, nullptr);
+}
+
+bool Refresh::weigh(Job& job, Profile* profile) {
+    record_.estimates = job.weigh_changes(stray_pairs_, profile);
+    auto reason = why_recompute_is_cheaper(*record_.estimates);
+    if (!reason || compiled().definition().policy != Policy::Auto) return true;
+    choose_recompute(std::move(*reason));
+    return false;
 }
 
 std::optional<int64_t> Refresh::version_read(const Source& source) const {
@@ -265,10 +281,10 @@ void Refresh::apply_changes(Profile* profile) {
     bool has_seen_damage = false;
     while (true) {
         try {
-            Job job(workshop_, caller_, compiled(), sources_, snapshot_, {position_.now_micros, now_micros_});
+            auto job = new_job(position_.now_micros);
+            if (!weigh(job, profile)) return;
             TableWrite write(job.place().context, known_.table, snapshot_);
-            if (job.apply_changes(write, stray_pairs_, profile, record_) ||
-                !has_same_inputs(position_, *workshop_.catalog().latest()))
+            if (job.apply_changes(write, record_) || !has_same_inputs(position_, *workshop_.catalog().latest()))
                 return commit(write);
             record_.mode = kNoData;
             if (lags_behind(sources_)) commit(write);
@@ -290,7 +306,7 @@ void Refresh::apply_changes(Profile* profile) {
 
 void Refresh::catch_up() {
     if (!lags_behind(sources_)) return;
-    const Job job(workshop_, caller_, compiled(), sources_, snapshot_, {now_micros_, now_micros_});
+    const auto job = new_job(now_micros_);
     TableWrite write(job.place().context, known_.table, snapshot_);
     job.set_position(write);
     commit(write);
@@ -298,9 +314,22 @@ void Refresh::catch_up() {
 
 void Refresh::recompute() {
     sources_ = sources_now(compiled(), versions_);
-    Job job(workshop_, caller_, compiled(), sources_, snapshot_, {now_micros_, now_micros_});
+    const auto is_stored = [](const CatalogObjectPtr& object) { return object->is_stored(); };
+    const bool has_readers = std::ranges::any_of(workshop_.catalog().latest()->dependents(object_->key()), is_stored);
+    try {
+        if (has_readers) return recompute(OldRows::Keep);
+    } catch (const std::exception& error) {
+        // A recompute is also how a view whose own files are damaged is mended.
+        if (duckdb::ErrorData(error).Type() != ExceptionType::IO) throw;
+        if (known_.table->latest()->version != snapshot_->version) throw;
+    }
+    recompute(OldRows::Replace);
+}
+
+void Refresh::recompute(OldRows old_rows) {
+    auto job = new_job(now_micros_);
     TableWrite write(job.place().context, known_.table, snapshot_);
-    job.recompute(write, record_);
+    job.recompute(write, old_rows, record_);
     commit(write);
 }
 

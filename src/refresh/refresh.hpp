@@ -37,8 +37,9 @@ public:
 
     // Reads the view and binds its query.
     void compile();
-    // What run() would do, short of running it.
+    // Together, what run() would do, short of running it.
     void decide();
+    void weigh();
     // After decide(). The reason is set if it would recompute.
     const RefreshRecord& record() const { return record_; }
     CompiledView& compiled() const { return *known_.compiled; }
@@ -57,8 +58,12 @@ private:
     std::optional<Reason> find_changes();
     // Refuses under INCREMENTAL STRICT.
     void choose_recompute(Reason reason);
+    Job new_job(int64_t before_micros);
+    // False if it has chosen to recompute instead.
+    bool weigh(Job& job, Profile* profile);
     void apply_changes(Profile* profile);
     void recompute();
+    void recompute(OldRows old_rows);
     // When no row has changed, but the view would keep its sources from being cleaned up.
     void catch_up();
     void commit(TableWrite& write);

@@ -65,7 +65,7 @@ void Refresher::create(const Caller& caller, const NewView& view, IfExists if_ex
     if (!may_create(*catalog.latest(), ObjectKind::MaterializedView, view.name, if_exists)) return;
     RefreshRecord record{
         .mode = "FULL", .reason = Reason{"CREATED", "The view was created."}, .started_ms = workshop_->now_ms()};
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch stopwatch;
     Versions versions;
     const auto compiled = compile_new(*workshop_, caller, versions, view);
     const auto policy = view.definition.policy;
@@ -81,7 +81,7 @@ void Refresher::create(const Caller& caller, const NewView& view, IfExists if_ex
         .kind = ObjectKind::MaterializedView, .name = view.name, .dependencies = compiled->dependencies()};
     std::optional<Job> job(std::in_place, *workshop_, caller, *compiled, sources, nullptr, clocks);
     NewTable table(job->place().context, catalog, object, compiled->table());
-    job->recompute(table.write(), record);
+    job->recompute(table.write(), OldRows::Replace, record);
     table.write().set_domain(kDefinitionDomain, encode(view.definition));
     caller.activity.throw_if_cancelled();
     if (!table.publish("CREATE MATERIALIZED VIEW", if_exists)) return;
@@ -98,7 +98,7 @@ void Refresher::create(const Caller& caller, const NewView& view, IfExists if_ex
         job.emplace(*workshop_, caller, *compiled, sources, known.table->latest(), clocks);
         warm_cache(job->place(), compiled->change_plan(job->place(), StrayPairs::CancelLate).roots());
     });
-    record.duration_ms = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    record.duration_ms = stopwatch.ms();
     record_refresh(*known.table, record);
 }
 
@@ -157,6 +157,7 @@ std::string Refresher::explain_refresh(const Caller& caller, const CatalogObject
     Versions versions;
     Refresh refresh(*workshop_, caller, versions, view, extent);
     refresh.decide();
+    refresh.weigh();
     const Job job(*workshop_, caller, refresh.compiled(), refresh.sources(), refresh.view(), {});
     return explain_view(refresh.compiled(), job.place()) + explain_choice(refresh) +
            explain_change_plan(refresh, job.place(), nullptr);

@@ -12,13 +12,17 @@ namespace {
 using duckdb::LogicalType;
 using duckdb::Value;
 
+Value ms_value(double ms) { return Value::DOUBLE(std::round(ms * 100) / 100); }
+
 Schema history_columns() {
     auto columns = outcome_columns();
     columns.insert(columns.end(), {{"started_at", LogicalType::TIMESTAMP_TZ},
                                    {"state", LogicalType::VARCHAR},
                                    {"error", LogicalType::VARCHAR},
                                    {"version", LogicalType::BIGINT},
-                                   {"source_versions", LogicalType::MAP(LogicalType::VARCHAR, LogicalType::BIGINT)}});
+                                   {"source_versions", LogicalType::MAP(LogicalType::VARCHAR, LogicalType::BIGINT)},
+                                   {"estimated_incremental_ms", LogicalType::DOUBLE},
+                                   {"estimated_full_ms", LogicalType::DOUBLE}});
     return columns;
 }
 
@@ -27,6 +31,8 @@ std::vector<Value> history_row(const ObjectName& view, const RefreshRecord& reco
     row.insert(row.end(), {timestamp_value(record.started_ms), Value(record.error ? "FAILED" : "SUCCEEDED"),
                            text_or_null(record.error.value_or("")), Value::BIGINT(record.version),
                            map_value(record.source_versions, LogicalType::BIGINT)});
+    for (const auto estimate : {&Estimates::incremental_ms, &Estimates::full_ms})
+        row.push_back(record.estimates ? ms_value(*record.estimates.*estimate) : Value(LogicalType::DOUBLE));
     return row;
 }
 
@@ -66,7 +72,7 @@ std::vector<Value> outcome_row(const ObjectName& view, const RefreshRecord& reco
             count_value(record.rows_inserted),
             count_value(record.rows_deleted),
             count_value(record.rows_read),
-            Value::DOUBLE(std::round(record.duration_ms * 100) / 100)};
+            ms_value(record.duration_ms)};
 }
 
 void register_refresh_history(duckdb::DatabaseInstance& database) {

@@ -22,10 +22,6 @@ bool is_small(const DataFilePtr& file) {
 
 const std::string& run_of(const DataFilePtr& file) { return file->parquet()->facts().sorted_run; }
 
-bool must_be_written(const DataFilePtr& file) {
-    return !file->parquet()->is_written() || file->has_unwritten_deletions();
-}
-
 // How many rows a file counts for. Wide rows count as several, and files that were clustered together count as one.
 class Weights {
 public:
@@ -81,12 +77,18 @@ DataFiles take_crowded_tier(DataFiles& files, size_t tier, const Weights& weight
 FileGroups groups_for_commit(const FileTarget& target, const DataFiles& files, DeletionVectors vectors) {
     // All small files go into one, to be synced once. In a small table that takes the later files along, for order.
     const bool keeps_order = !target.sorts_rows() && live_rows(files) <= kSmallFileRows;
+    // Each row that is copied is a change to the table's views, so many small files get vectors as a large one does.
+    uint64_t rows_to_copy = 0;
+    for (const auto& file : files) rows_to_copy += is_small(file) && file->has_unwritten_deletions() ? file->rows() : 0;
+    const bool copies_small = vectors == DeletionVectors::Forbidden || rows_to_copy <= kFilesPerMerge * kSmallFileRows;
     FileGroups groups;
     DataFiles small;
     for (const auto& file : files) {
+        const bool is_new = !file->parquet()->is_written();
         if (is_small(file)) {
-            if (must_be_written(file) || (keeps_order && !small.empty())) small.push_back(file);
-        } else if (must_be_written(file) && (vectors == DeletionVectors::Forbidden || !file->parquet()->is_written())) {
+            if (is_new || (copies_small && file->has_unwritten_deletions()) || (keeps_order && !small.empty()))
+                small.push_back(file);
+        } else if (is_new || (file->has_unwritten_deletions() && vectors == DeletionVectors::Forbidden)) {
             groups.push_back({file});
         }
     }

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/tasks.hpp"
 #include "table/file_reader.hpp"
+#include "table/file_target.hpp"
 #include "table/sealed_file.hpp"
 #include "table/skipping.hpp"
 
@@ -37,6 +38,8 @@ const FileSet& rows_of(duckdb::optional_ptr<const FunctionData> data) { return *
 
 struct ThreadScan final : duckdb::LocalTableFunctionState {
     std::shared_ptr<const FileReader> reader;
+    // The next and the end.
+    std::pair<size_t, size_t> own_parts;
     std::unique_ptr<ChunkStream> stream;
     idx_t batch = 0;
 };
@@ -53,18 +56,30 @@ public:
     idx_t MaxThreads() const override { return 1 + rows_.live_rows() / 65'536; }
 
     // False when all are taken.
-    bool take_part(ClientContext& context, ThreadScan& thread) {
-        thread.stream.reset();
+    bool take_parts(ClientContext& context, ThreadScan& thread) {
         std::unique_lock lock(mutex_);
         while (!reader_ || next_part_ == reader_->parts()) {
             if (next_file_ == rows_.files.size()) return false;
-            open(context, next_file_++);
+            const auto file = next_file_++;
+            reader_.reset();
+            next_part_ = 0;
+            if (!may_match(context, request_, *rows_.files[file])) continue;
+            ++files_read_;
+            if (rows_.files[file]->rows() > kRowGroupRows) {
+                reader_ = open(context, file);
+                continue;
+            }
+            // Opening a small file is most of reading it, so the other threads do not wait for that.
+            thread.batch = batches_++;
+            lock.unlock();
+            thread.reader = open(context, file);
+            thread.own_parts = {0, thread.reader->parts()};
+            return true;
         }
         thread.reader = reader_;
         thread.batch = batches_++;
-        const size_t part = next_part_++;
-        lock.unlock();
-        thread.stream = thread.reader->read_part(part);
+        thread.own_parts = {next_part_, next_part_ + 1};
+        ++next_part_;
         return true;
     }
 
@@ -90,13 +105,8 @@ public:
     }
 
 private:
-    void open(ClientContext& context, size_t index) {
-        reader_.reset();
-        next_part_ = 0;
-        const auto& file = *rows_.files[index];
-        if (!may_match(context, request_, file)) return;
-        reader_ = std::make_shared<FileReader>(context, request_, file, index << kRowPositionBits);
-        ++files_read_;
+    std::shared_ptr<const FileReader> open(ClientContext& context, size_t file) const {
+        return std::make_shared<FileReader>(context, request_, *rows_.files[file], file << kRowPositionBits);
     }
 
     const FileSet& rows_;
@@ -114,7 +124,10 @@ private:
 void scan(ClientContext& context, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
     auto& shared = input.global_state->Cast<SharedScan>();
     auto& thread = input.local_state->Cast<ThreadScan>();
-    while (thread.stream || shared.take_part(context, thread)) {
+    auto& [next_part, end_part] = thread.own_parts;
+    while (thread.stream || next_part < end_part || shared.take_parts(context, thread)) {
+        if (!thread.stream && next_part == end_part) continue;
+        if (!thread.stream) thread.stream = thread.reader->read_part(next_part++);
         if (auto* chunk = thread.stream->next()) {
             shared.project(*chunk, output);
             return;

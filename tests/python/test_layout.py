@@ -126,3 +126,12 @@ def test_indexed_columns(lake, setting, indexed):
     ]
     entry = Path(detail(lake, "t")["location"], "_delta_log", f"{1:020}.json").read_text().splitlines()[-1]
     assert len(json.loads(json.loads(entry)["add"]["stats"])["minValues"]) == indexed
+
+
+def test_a_delete_from_many_small_files_copies_no_rows(lake):
+    lake.execute("""
+        CREATE TABLE t PARTITIONED BY (part) AS SELECT n, n // 1000 AS part FROM range(40000) r(n);
+        CREATE MATERIALIZED VIEW v AS SELECT sum(n) FROM t;
+        DELETE FROM t WHERE n % 1000 = 1""")
+    assert records(lake, "REFRESH MATERIALIZED VIEW v")[0]["rows_read"] < 50
+    assert lake.execute("FROM v").fetchall() == [(sum(n for n in range(40000) if n % 1000 != 1),)]

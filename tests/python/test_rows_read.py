@@ -36,6 +36,9 @@ QUERIES = {
     "left_join_on_a_hot_key": "SELECT zone, id FROM zone LEFT JOIN event USING (zone)",
     "full_join": "SELECT id, high FROM event FULL JOIN account USING (account)",
     "semi_join_on_a_hot_key": "FROM zone SEMI JOIN event USING (zone)",
+    "semi_join_over_a_join": """SELECT id, high FROM event JOIN account USING (account)
+        WHERE account IN (SELECT account FROM event GROUP BY account HAVING sum(amount) > 6000)""",
+    "selective_filter": "SELECT id, low FROM event JOIN account USING (account) WHERE amount < 100 AND low % 70 = 0",
     "anti_join": "FROM account ANTI JOIN event USING (account)",
     "not_in": "SELECT id FROM event WHERE account NOT IN (SELECT account FROM account)",
     "correlated": "SELECT id FROM event e WHERE amount > (SELECT avg(amount) FROM event WHERE account = e.account)",

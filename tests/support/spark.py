@@ -25,6 +25,11 @@ SETTINGS = {
     "spark.hadoop.fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
     "spark.hadoop.fs.s3a.access.key": "dummy",
     "spark.hadoop.fs.s3a.secret.key": "dummy",
+    # Otherwise it keeps every table and query that it has seen, until its heap is full.
+    "spark.databricks.delta.delta.log.cacheSize": "4",
+    "spark.sql.ui.retainedExecutions": "4",
+    "spark.ui.retainedJobs": "4",
+    "spark.ui.retainedStages": "4",
     # The tables are tiny, so planning and compiling are all of the cost.
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.adaptive.enabled": "false",

@@ -125,6 +125,25 @@ TEST_F(CacheTest, IndexesFollowRandomChangesAtEverySnapshot) {
     }
 }
 
+TEST_F(CacheTest, FindsFewOtherRowsHoweverTheKeysLie) {
+    const IndexDefinition by_number{"number", {0}, {number}};
+    const auto spread = [](int64_t first, int64_t step) {
+        return mapped(numbers(0, 20'000), [&](int64_t at) { return first + at * step; });
+    };
+    for (const auto& values : {spread(-10'000, 1), spread(0, 256), spread(INT64_MAX, -3), spread(7, int64_t{1} << 40),
+                               concat(spread(0, 1), {4'000'000}), concat(spread(0, 1), {INT64_MIN, INT64_MAX})}) {
+        commit([&](TableWrite& write) { write.rows().reset(); });
+        const auto files = insert(values)->rows;
+        HashCursor cursor(open_index(context(), *cache, files, by_number));
+        for (const auto key : {values.front(), values[12'345], values.back(), int64_t{-10'001}}) {
+            start(cursor, key);
+            const auto found = drain(files, [&](auto rows) { return cursor.next(0, rows); });
+            EXPECT_EQ(std::ranges::count(found, key), std::ranges::count(values, key));
+            EXPECT_LE(found.size(), 2);
+        }
+    }
+}
+
 TEST_F(CacheTest, FindsTheIntervalsThatHoldAPointWithoutTheOthers) {
     const auto files = insert(numbers(0, kRowsOnDisk))->rows;
     // Row n is the interval from n to n + n % 5000.

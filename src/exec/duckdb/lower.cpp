@@ -275,7 +275,9 @@ private:
         const auto width = left.columns.size();
         const auto& stored = *node.inputs[1];
         const auto& relation = stored.as<Scan>()->relation;
-        execution_.note("with the cache off, a join reads all of " + relation->name);
+        execution_.note(fmt::format("{}, a join reads all of {}",
+                                    execution_.lacks_index(node) ? "with the cache off" : "for so large a change",
+                                    relation->name));
         auto all = lower(stored, Scan{relation, every_position(relation->schema.size())});
         auto right = projected(filtered(std::move(all.plan), bind(concat(op.only, op.filter), all.columns)),
                                concat(all.columns, {boolean(true)}));
