@@ -1,13 +1,12 @@
 #include "cache/repeated_keys.hpp"
 
-#include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/filter/constant_filter.hpp>
 #include <unordered_set>
 
 #include "base/error.hpp"
 #include "base/sort_keys.hpp"
 #include "base/tasks.hpp"
-#include "cache/index.hpp"
+#include "cache/key_lookup.hpp"
 #include "table/bounds.hpp"
 #include "table/scan.hpp"
 #include "table/skipping.hpp"
@@ -152,14 +151,9 @@ private:
     }
 
     void probe_old_rows() {
-        IndexDefinition definition{.identity = "primary key", .columns = key_};
-        for (idx_t part = 0; part < key_.size(); ++part) {
-            definition.keys.push_back(
-                std::make_shared<duckdb::BoundReferenceExpression>(after_.schema[key_[part]].type, part));
-        }
         std::unordered_map<uint64_t, size_t> positions;
         for (const auto file : old_files_) positions[after_.files[file]->id()] = file;
-        HashCursor cursor(open_index(context_, cache_, before_, definition));
+        HashCursor cursor(open_index(context_, cache_, before_, key_index(after_.schema, key_)));
         RowReader reader(context_, cache_, before_, key_);
         visit(new_files_, [&](const Batch& batch) {
             std::vector<RowRef> found;

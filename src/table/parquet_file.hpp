@@ -66,6 +66,7 @@ public:
 
     uint64_t id() const { return id_; }
     const TableFolder& folder() const { return *folder_; }
+    const TableFolderPtr& shared_folder() const { return folder_; }
     const Facts& facts() const { return facts_; }
     std::string location() const;
     bool is_written() const { return facts_.bytes > 0; }

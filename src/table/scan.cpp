@@ -47,25 +47,29 @@ struct ThreadScan final : duckdb::LocalTableFunctionState {
 // Hands out the parts of the files, in order.
 class SharedScan final : public duckdb::GlobalTableFunctionState {
 public:
-    explicit SharedScan(const duckdb::TableFunctionInitInput& input)
-        : rows_(rows_of(input.bind_data)),
-          request_{rows_.schema, input.column_ids, input.filters.get()},
-          projection_(input.projection_ids) {}
+    SharedScan(ClientContext& context, const duckdb::TableFunctionInitInput& input)
+        : rows_(input.bind_data->Cast<ScanData>().rows),
+          request_{rows_->schema, input.column_ids, input.filters.get()},
+          projection_(input.projection_ids) {
+        const auto* finder = dynamic_cast<const RowFinder*>(input.bind_data->Cast<ScanData>().entry.get());
+        if (const auto found = finder != nullptr ? finder->find(context, rows_, request_) : std::nullopt)
+            read_only(*found);
+    }
 
     // A second thread would cost a small scan more than it saves.
-    idx_t MaxThreads() const override { return 1 + rows_.live_rows() / 65'536; }
+    idx_t MaxThreads() const override { return 1 + rows_->live_rows() / 65'536; }
 
     // False when all are taken.
     bool take_parts(ClientContext& context, ThreadScan& thread) {
         std::unique_lock lock(mutex_);
         while (!reader_ || next_part_ == reader_->parts()) {
-            if (next_file_ == rows_.files.size()) return false;
+            if (next_file_ == rows_->files.size()) return false;
             const auto file = next_file_++;
             reader_.reset();
             next_part_ = 0;
-            if (!may_match(context, request_, *rows_.files[file])) continue;
+            if (!may_match(context, request_, *rows_->files[file])) continue;
             ++files_read_;
-            if (rows_.files[file]->rows() > kRowGroupRows) {
+            if (rows_->files[file]->rows() > kRowGroupRows) {
                 reader_ = open(context, file);
                 continue;
             }
@@ -92,24 +96,39 @@ public:
 
     double percent_done() const {
         const std::scoped_lock lock(mutex_);
-        if (rows_.files.empty()) return 100;
+        if (rows_->files.empty()) return 100;
         const double unread = reader_ && reader_->parts() > 0
                                   ? 1 - static_cast<double>(next_part_) / static_cast<double>(reader_->parts())
                                   : 0;
-        return 100 * (static_cast<double>(next_file_) - unread) / static_cast<double>(rows_.files.size());
+        return 100 * (static_cast<double>(next_file_) - unread) / static_cast<double>(rows_->files.size());
     }
 
     std::string files_read() const {
         const std::scoped_lock lock(mutex_);
-        return fmt::format("{} of {}", files_read_, rows_.files.size());
+        return found_ids_ ? "none, by index" : fmt::format("{} of {}", files_read_, rows_->files.size());
     }
 
 private:
     std::shared_ptr<const FileReader> open(ClientContext& context, size_t file) const {
-        return std::make_shared<FileReader>(context, request_, *rows_.files[file], file << kRowPositionBits);
+        return std::make_shared<FileReader>(context, request_, *rows_->files[file],
+                                            found_ids_ ? found_ids_->at(file) : file << kRowPositionBits);
     }
 
-    const FileSet& rows_;
+    void read_only(const std::vector<RowFinder::Row>& rows) {
+        auto files = std::make_shared<FileSet>(rows_->id, rows_->schema);
+        auto& ids = found_ids_.emplace();
+        for (const auto& [id, values] : rows) {
+            const auto folder = rows_->files.at(id >> kRowPositionBits)->parquet()->shared_folder();
+            files->files.push_back(std::make_shared<DataFile>(
+                std::make_shared<ParquetFile>(folder, ParquetFile::Facts{.rows = 1}, values)));
+            ids.push_back(id);
+        }
+        rows_ = std::move(files);
+    }
+
+    // Each found row is a file of its own.
+    FileSetPtr rows_;
+    std::optional<std::vector<duckdb::row_t>> found_ids_;
     ReadRequest request_;
     std::vector<idx_t> projection_;
 
@@ -244,8 +263,8 @@ duckdb::TableFunction scan_function() {
                        duckdb::vector<std::string>&) -> duckdb::unique_ptr<FunctionData> {
         fail(duckdb::ExceptionType::BINDER, "{} cannot be called; name a table instead", kFunctionName);
     };
-    function.init_global = [](ClientContext&, duckdb::TableFunctionInitInput& input) {
-        return duckdb::make_uniq_base<duckdb::GlobalTableFunctionState, SharedScan>(input);
+    function.init_global = [](ClientContext& context, duckdb::TableFunctionInitInput& input) {
+        return duckdb::make_uniq_base<duckdb::GlobalTableFunctionState, SharedScan>(context, input);
     };
     function.init_local = [](duckdb::ExecutionContext&, duckdb::TableFunctionInitInput&,
                              duckdb::GlobalTableFunctionState*) {

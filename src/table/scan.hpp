@@ -12,6 +12,23 @@ namespace upwell {
 duckdb::unique_ptr<duckdb::LogicalGet> scan_operator(duckdb::ClientContext& context, FileSetPtr rows,
                                                      duckdb::idx_t table_index);
 
+struct ReadRequest;
+
+// A table of DuckDB's catalog that is one of these may spare a scan its files.
+class RowFinder {
+public:
+    struct Row {
+        duckdb::row_t id = 0;
+        // One row, with the requested columns.
+        RowsPtr values;
+    };
+
+    virtual ~RowFinder() = default;
+    // Live rows, among them all that pass the request's filters. Nothing if the files are to be scanned.
+    virtual std::optional<std::vector<Row>> find(duckdb::ClientContext& context, const FileSetPtr& rows,
+                                                 const ReadRequest& request) const = 0;
+};
+
 // The parts of such a scan, for a table in DuckDB's catalog. The entry may be null.
 duckdb::TableFunction scan_function();
 duckdb::unique_ptr<duckdb::FunctionData> scan_data(FileSetPtr rows, std::shared_ptr<duckdb::TableCatalogEntry> entry);

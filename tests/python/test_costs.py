@@ -65,7 +65,7 @@ def test_a_join_scans_a_table_that_it_would_have_to_index_for_one_large_change(l
         INSERT INTO picked VALUES (1), (2)""")
     assert refresh(lake, "v")["reason"] is None
     # The index is of no use to files that have been rewritten.
-    lake.execute("OPTIMIZE wide FULL; INSERT INTO picked FROM range(150000)")
+    lake.execute("OPTIMIZE wide FULL; REFRESH MATERIALIZED VIEW v; INSERT INTO picked FROM range(150000)")
     outcome = refresh(lake, "v")
     assert outcome["refresh_mode"] == "INCREMENTAL"
     assert "for so large a change, a join reads all of wide" in outcome["reason"]
@@ -90,7 +90,7 @@ def test_a_recompute_passes_on_only_the_rows_that_differ(chain):
     assert refresh(chain, "upper FULL")["rows_inserted"] == 0
     assert refresh(chain, "lower")["refresh_mode"] == "NO_DATA"
 
-    chain.execute("UPDATE t SET n = -n - 1")
+    chain.execute("UPDATE t SET zero = random()")
     assert refresh(chain, "upper")["rows_inserted"] == 20000
     refresh(chain, "lower")
 

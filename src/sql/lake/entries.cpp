@@ -14,9 +14,10 @@
 #include <duckdb/storage/table_storage_info.hpp>
 
 #include "base/error.hpp"
+#include "cache/key_lookup.hpp"
+#include "sql/lake/database.hpp"
 #include "sql/lake/definitions.hpp"
 #include "sql/lake/transaction.hpp"
-#include "table/scan.hpp"
 
 namespace upwell {
 namespace {
@@ -105,6 +106,13 @@ void LakeTable::BindUpdateConstraints(duckdb::Binder& /*binder*/, duckdb::Logica
     duckdb::physical_index_set_t all;
     for (const auto& column : columns.Physical()) all.insert(column.Physical());
     duckdb::LogicalUpdate::BindExtraColumns(*this, get, projection, update, all);
+}
+
+std::optional<std::vector<RowFinder::Row>> LakeTable::find(duckdb::ClientContext& context, const FileSetPtr& rows,
+                                                           const ReadRequest& request) const {
+    Positions key;
+    for (const auto column : key_columns()) key.push_back(column.index);
+    return find_by_key(context, LakeDatabase::of(*context.db).cache(), rows, key, request);
 }
 
 std::vector<duckdb::LogicalIndex> LakeTable::key_columns() const {

@@ -5,11 +5,14 @@
 #include <duckdb/parser/parsed_data/create_view_info.hpp>
 
 #include "catalog/pins.hpp"
+#include "table/scan.hpp"
 
 namespace upwell {
 
 // A table or a materialized view, with the columns that it has in one transaction.
-class LakeTable final : public duckdb::TableCatalogEntry, public std::enable_shared_from_this<LakeTable> {
+class LakeTable final : public duckdb::TableCatalogEntry,
+                        public RowFinder,
+                        public std::enable_shared_from_this<LakeTable> {
 public:
     LakeTable(duckdb::SchemaCatalogEntry& parent, duckdb::CreateTableInfo& info, CatalogObjectPtr object);
     // From now on it reads these rows, whatever the transaction's.
@@ -27,6 +30,8 @@ public:
     // An update writes whole rows. It is marked `update_is_del_and_insert` only if it sets a column of the key.
     void BindUpdateConstraints(duckdb::Binder& binder, duckdb::LogicalGet& get, duckdb::LogicalProjection& projection,
                                duckdb::LogicalUpdate& update, duckdb::ClientContext& context) override;
+    std::optional<std::vector<Row>> find(duckdb::ClientContext& context, const FileSetPtr& rows,
+                                         const ReadRequest& request) const override;
 
 private:
     std::vector<duckdb::LogicalIndex> key_columns() const;
