@@ -1,53 +1,68 @@
 #include <algorithm>
+#include <bit>
 #include <ranges>
 
 #include "cache/segment.hpp"
 
 namespace upwell {
 
-std::optional<RowRef> Index::Part::locate(uint32_t row) const {
-    const auto& starts = segment->starts();
-    const auto file = static_cast<size_t>(std::ranges::upper_bound(starts, row) - starts.begin()) - 1;
-    const auto within = row - starts[file];
-    if (positions[file] < 0 || (deleted[file] != nullptr && deleted[file]->contains(within))) return std::nullopt;
-    return RowRef{static_cast<uint32_t>(positions[file]), within};
+std::optional<RowRef> Index::locate(const Part& part, uint32_t row) const {
+    const auto file = part.segment->file_of(row);
+    const auto position = part.positions[file];
+    const auto within = row - part.segment->starts()[file];
+    if (position < 0 || files->files[position]->is_deleted(within)) return std::nullopt;
+    return RowRef{static_cast<uint32_t>(position), within};
 }
 
-// In passes, so that the misses of one pass overlap.
 void HashCursor::start(duckdb::DataChunk& keys) {
-    codes_.resize(keys.size());
+    for (auto* list : {&codes_, &hashes_}) list->resize(keys.size());
+    for (auto* list : {&sought_, &buckets_}) list->resize(keys.size());
     code_keys(keys, codes_.data());
-    const auto parts = index_->parts.size();
-    buckets_.resize(keys.size() * parts);
-    std::vector<std::pair<uint32_t, uint32_t>> sought;
-    for (size_t part = 0; part < parts; part++) {
-        const auto& segment = *index_->parts[part].segment;
-        const auto buckets = segment.buckets();
-        sought.clear();
-        for (uint32_t key = 0; key < codes_.size(); key++) {
-            buckets_[key * parts + part] = {};
-            if (!buckets.may_hold(codes_[key])) continue;
-            segment.prefetch_bucket(sought.emplace_back(key, buckets.of(codes_[key])).second);
-        }
-        for (const auto [key, bucket] : sought) {
-            const auto* bounds = segment.bucket_bounds(bucket);
-            buckets_[key * parts + part] = {bounds[0], bounds[1]};
-            segment.prefetch_entry(bounds[0]);
-        }
+    std::ranges::transform(codes_, hashes_.begin(), [](uint64_t code) { return duckdb::MurmurHash64(code); });
+    first_runs_.assign(keys.size(), kNoRun);
+    runs_.clear();
+    for (auto part = static_cast<uint32_t>(index_->parts.size()); part-- > 0;) add_runs(part);
+}
+
+// In passes without branches, so that the misses of one pass overlap.
+void HashCursor::add_runs(uint32_t part) {
+    const auto& segment = *index_->parts[part].segment;
+    const auto buckets = segment.buckets();
+    const auto sieve = segment.sieve();
+    const auto keys = codes_.size();
+    size_t count = 0;
+    for (uint32_t key = 0; key < keys; key++) {
+        sought_[count] = key;
+        count += (sieve.words.empty() ? buckets.may_hold(codes_[key]) : sieve.may_hold(hashes_[key])) ? 1 : 0;
+    }
+    for (size_t i = 0; i < count; i++) segment.prefetch_bucket(buckets_[i] = buckets.of(codes_[sought_[i]]));
+    auto run = static_cast<uint32_t>(runs_.size());
+    runs_.resize(run + count);
+    for (size_t i = 0; i < count; i++) {
+        const auto* bounds = segment.bucket_bounds(buckets_[i]);
+        runs_[run] = {part, bounds[0], bounds[1], first_runs_[sought_[i]]};
+        first_runs_[sought_[i]] = run++;
+        segment.prefetch_entry(bounds[0]);
     }
 }
 
 size_t HashCursor::next(duckdb::idx_t key, std::span<RowRef> rows) {
+    constexpr uint32_t kStride = 32;
     const auto tag = Buckets::tag_of(codes_[key]);
-    auto* bucket = buckets_.data() + key * index_->parts.size();
     size_t count = 0;
-    for (const auto& part : index_->parts) {
-        for (; bucket->next < bucket->end && count < rows.size(); bucket->next++) {
-            const auto entry = part.segment->entry_at(bucket->next);
-            if (static_cast<uint8_t>(entry) != tag) continue;
-            if (const auto row = part.locate(entry >> Segment::kTagBits)) rows[count++] = *row;
+    for (auto& at = first_runs_[key]; at != kNoRun && count < rows.size();) {
+        auto& run = runs_[at];
+        const auto& part = index_->parts[run.part];
+        const auto size = std::min(run.end - run.next, kStride);
+        const auto* entries = part.segment->entries_at(run.next, size);
+        uint32_t tagged = 0;
+        for (uint32_t i = 0; i < size; i++) tagged |= (static_cast<uint8_t>(entries[i]) == tag ? 1U : 0U) << i;
+        for (; tagged != 0 && count < rows.size(); tagged &= tagged - 1) {
+            if (const auto row = index_->locate(part, entries[std::countr_zero(tagged)] >> Segment::kTagBits))
+                rows[count++] = *row;
         }
-        bucket++;
+        run.next += tagged == 0 ? size : std::countr_zero(tagged);
+        if (run.next == run.end) at = run.following;
     }
     return count;
 }
@@ -85,7 +100,7 @@ bool OrderedCursor::advance(Run& run) const {
         if (least_reach_) run.first = run.part->segment->first_reaching(run.first, run.end, *least_reach_);
         if (run.first >= run.end) return false;
         const auto at = direction_ == duckdb::OrderType::ASCENDING ? run.first++ : --run.end;
-        if (const auto row = run.part->locate(run.part->segment->entry_at(at))) {
+        if (const auto row = index_->locate(*run.part, *run.part->segment->entries_at(at, 1))) {
             run.row = *row;
             run.bytes = run.part->segment->bytes_at(at);
             return true;

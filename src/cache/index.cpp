@@ -85,9 +85,7 @@ private:
             const auto before = wanted.size();
             for (const auto id : segment->file_ids()) {
                 const auto found = wanted.extract(id);
-                const auto* file = found ? files->files[found.mapped()].get() : nullptr;
                 part.positions.push_back(found ? found.mapped() : -1);
-                part.deleted.push_back(file != nullptr && file->deleted_rows() > 0 ? &file->deleted() : nullptr);
             }
             if (wanted.size() < before) index.parts.push_back(std::move(part));
         }

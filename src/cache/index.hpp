@@ -37,15 +37,13 @@ struct Index {
         std::shared_ptr<const Segment> segment;
         // For each of the segment's files, its position in the set, or -1 if this part does not serve it.
         std::vector<int32_t> positions;
-        // Null for a file with no deleted row.
-        std::vector<const RowBitmap*> deleted;
-
-        // Nothing if the segment's row is not live in the set.
-        std::optional<RowRef> locate(uint32_t row) const;
     };
 
     FileSetPtr files;
     std::vector<Part> parts;
+
+    // Nothing if the segment's row is not live in the set.
+    std::optional<RowRef> locate(const Part& part, uint32_t row) const;
 };
 using IndexPtr = std::shared_ptr<const Index>;
 
@@ -62,19 +60,33 @@ public:
     explicit HashCursor(IndexPtr index) : index_(std::move(index)) {}
 
     void start(duckdb::DataChunk& keys);
+    // False if next() would give nothing.
+    bool may_find(duckdb::idx_t key) const { return first_runs_[key] != kNoRun; }
     // The next rows for one of the keys. Fewer than there is room for means that there are no more.
     size_t next(duckdb::idx_t key, std::span<RowRef> rows);
 
 private:
-    struct Bucket {
+    static constexpr uint32_t kNoRun = UINT32_MAX;
+
+    // What is left of a key's bucket in one part.
+    struct Run {
+        uint32_t part = 0;
         uint32_t next = 0;
         uint32_t end = 0;
+        uint32_t following = kNoRun;
     };
 
+    void add_runs(uint32_t part);
+
     IndexPtr index_;
+    // By key.
     std::vector<uint64_t> codes_;
-    // By key, then by part.
-    std::vector<Bucket> buckets_;
+    std::vector<uint64_t> hashes_;
+    std::vector<uint32_t> first_runs_;
+    std::vector<Run> runs_;
+    // The keys that a part may have, and their buckets.
+    std::vector<uint32_t> sought_;
+    std::vector<uint32_t> buckets_;
 };
 
 // Finds the live rows that have a key, in order, between two bounds. For one thread.

@@ -14,6 +14,9 @@ using duckdb::DataChunk;
 using duckdb::idx_t;
 
 constexpr uint64_t kRowsPerBucket = 4;
+constexpr uint64_t kRowsPerSieveWord = 4;
+// A larger sieve would miss the processor's cache as the buckets do.
+constexpr uint64_t kMostSievedRows = uint64_t{1} << 19;
 constexpr unsigned kReachLevelBits = 4;
 
 // The indexed rows of one stretch of a file.
@@ -153,6 +156,16 @@ void add_hashed(duckdb::ClientContext& context, const std::vector<uint32_t>& sta
     }
     content.layout.insert(content.layout.end(), {count, entries_offset, ends_offset, 0, buckets.count, buckets.least,
                                                  buckets.span, buckets.stretch});
+
+    std::vector<uint64_t> sieve(count <= kMostSievedRows ? count / kRowsPerSieveWord + 1 : 0);
+    for (size_t file = 0; file < files.size() && !sieve.empty(); file++) {
+        for (const auto code : files[file].codes) {
+            const auto hash = duckdb::MurmurHash64(code);
+            sieve[Sieve::word_of(hash, sieve.size())] |= Sieve::bits_of(hash);
+        }
+    }
+    content.layout.insert(content.layout.end(),
+                          {content.add(sieve.data(), sieve.size() * sizeof(uint64_t)), sieve.size()});
 }
 
 // In their order. NULL is as the least 64-bit integer.
@@ -212,7 +225,8 @@ void add_ordered(const std::vector<uint32_t>& starts, const ScanFile& scan, Entr
     const auto entries_offset = content.add_room(items.size() * sizeof(uint32_t));
     const auto ends_offset = content.add_room((items.size() + 1) * sizeof(uint64_t));
     const auto bytes_offset = content.add_room(bytes.size());
-    content.layout.insert(content.layout.end(), {items.size(), entries_offset, ends_offset, bytes_offset, 0, 0, 0, 0});
+    content.layout.insert(content.layout.end(),
+                          {items.size(), entries_offset, ends_offset, bytes_offset, 0, 0, 0, 0, 0, 0});
     uint64_t end = 0;
     for (size_t i = 0; i < items.size(); i++) {
         content.at<uint32_t>(entries_offset)[i] = items[i].row;
@@ -235,7 +249,14 @@ Segment::Segment(EntryPtr entry) : entry_(std::move(entry)) {
     for (auto* field : {&entries_, &entries_offset_, &ends_offset_, &bytes_offset_, &buckets_.count, &buckets_.least,
                         &buckets_.span, &buckets_.stretch})
         *field = layout.next();
+    const auto sieve_offset = layout.next();
+    const auto sieve_words = layout.next();
+    sieve_.words = {entry_->read<uint64_t>(sieve_offset, sieve_words), sieve_words};
     while (!layout.at_end()) reach_offsets_.push_back(layout.next());
+
+    stretch_bits_ = std::bit_width(starts_.back() / (8 * starts_.size()));
+    for (uint64_t row = 0; row < starts_.back(); row += uint64_t{1} << stretch_bits_)
+        first_files_.push_back(std::ranges::upper_bound(starts_, row) - starts_.begin() - 1);
 }
 
 uint64_t Segment::first_reaching(uint64_t at, uint64_t end, const Head& least) const {

@@ -27,6 +27,15 @@ struct Buckets {
     static uint8_t tag_of(uint64_t code) { return code * 0x9e37'79b9'7f4a'7c15 >> 56; }
 };
 
+// A Bloom filter of one word a key. With it, most keys that a small segment lacks cost no look into its buckets.
+struct Sieve {
+    std::span<const uint64_t> words;
+
+    static uint64_t word_of(uint64_t hash, uint64_t words) { return (hash >> 32) * words >> 32; }
+    static uint64_t bits_of(uint64_t hash) { return uint64_t{1} << (hash & 63) | uint64_t{1} << (hash >> 6 & 63); }
+    bool may_hold(uint64_t hash) const { return (~words[word_of(hash, words.size())] & bits_of(hash)) == 0; }
+};
+
 class Segment {
 public:
     // A hashed entry is a row's number above the tag of its key.
@@ -42,8 +51,16 @@ public:
     // The number of each file's first row, and then the count of all rows.
     const std::vector<uint32_t>& starts() const { return starts_; }
 
+    uint32_t file_of(uint32_t row) const {
+        auto file = first_files_[row >> stretch_bits_];
+        while (row >= starts_[file + 1]) file++;
+        return file;
+    }
+
     // Of a hashed segment: entries are grouped by bucket.
     const Buckets& buckets() const { return buckets_; }
+    // With no words if the segment is too large for that to pay.
+    const Sieve& sieve() const { return sieve_; }
     void prefetch_bucket(uint32_t bucket) const { entry_->prefetch(ends_offset_ + bucket * sizeof(uint32_t)); }
     const uint32_t* bucket_bounds(uint32_t bucket) const {
         return entry_->read<uint32_t>(ends_offset_ + bucket * sizeof(uint32_t), 2);
@@ -60,14 +77,20 @@ public:
     uint64_t first_reaching(uint64_t at, uint64_t end, const Head& least) const;
 
     uint64_t entries() const { return entries_; }
-    uint32_t entry_at(uint64_t at) const { return *entry_->read<uint32_t>(entries_offset_ + at * sizeof(uint32_t), 1); }
+    const uint32_t* entries_at(uint64_t at, uint64_t count) const {
+        return entry_->read<uint32_t>(entries_offset_ + at * sizeof(uint32_t), count);
+    }
 
 private:
     EntryPtr entry_;
     std::vector<uint64_t> file_ids_;
     std::vector<uint32_t> starts_{0};
+    // The file in which each stretch of rows starts.
+    std::vector<uint32_t> first_files_;
+    unsigned stretch_bits_ = 0;
     uint64_t entries_ = 0;
     Buckets buckets_;
+    Sieve sieve_;
     uint64_t entries_offset_ = 0;
     uint64_t ends_offset_ = 0;
     uint64_t bytes_offset_ = 0;

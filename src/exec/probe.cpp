@@ -28,9 +28,9 @@ struct ProbePlan {
         const auto or_else = [&](const Expr& expr, const Value& otherwise) {
             return expr ? execution.with_values(expr) : constant(otherwise);
         };
-        limits = {or_else(op.limit, Value::BIGINT(op.output == Output::Whether ? 1 : INT64_MAX)),
-                  or_else(op.lower.value, Value::BLOB_RAW("")), or_else(op.upper.value, Value::BLOB_RAW("")),
-                  or_else(op.least_reach, Value::BLOB_RAW(""))};
+        limits = {or_else(op.limit, Value::BIGINT(op.output == Output::Whether ? 1 : INT64_MAX))};
+        for (const auto& bound : op.order ? Exprs{op.lower.value, op.upper.value, op.least_reach} : Exprs{})
+            limits.push_back(or_else(bound, Value::BLOB_RAW("")));
         filter = filter_columns.add(op.filter);
         // An ordered index holds whole keys. A hashed one does not, so what it finds is checked.
         for (const auto& key : op.order ? std::vector<Probe::Key>{} : op.keys)
@@ -53,7 +53,7 @@ struct ProbePlan {
     const Probe& op;
     IndexPtr index;
     Exprs keys;
-    // The most matches, the two bounds and the least reach.
+    // The most matches, and for an ordered index the two bounds and the least reach.
     Exprs limits;
     NarrowedExprs filter_columns;
     Exprs filter;
@@ -99,7 +99,7 @@ public:
             check_candidates(keys);
             for (const auto asker : askers_) {
                 wanted_[asker]--;
-                found_[asker] = true;
+                found_[asker] = 1;
             }
             if (op_.output != Output::Whether && !rows_.empty()) emit_matches(left);
             // One that reached its limit with rows that then failed the check goes on.
@@ -119,7 +119,7 @@ private:
         const auto count = limits.size();
         const auto* most = FlatVector::GetData<int64_t>(limits.data[0]);
         wanted_.assign(most, most + count);
-        found_.assign(count, false);
+        found_.assign(count, 0);
         const auto exclude_nulls = [&](Vector& vector) {
             duckdb::UnifiedVectorFormat format;
             vector.ToUnifiedFormat(count, format);
@@ -131,15 +131,18 @@ private:
             if (!op_.keys[i].null_matches) exclude_nulls(keys.data[i]);
         }
         std::ranges::for_each(limits.data, exclude_nulls);
-        asking_.clear();
-        for (auto row = static_cast<uint32_t>(count); row-- > 0;) {
-            if (wanted_[row] > 0) asking_.push_back(row);
-        }
         if (op_.order) {
             ordered_.start(keys);
         } else {
             hashed_.start(keys);
         }
+        asking_.resize(count);
+        size_t askers = 0;
+        for (auto row = static_cast<uint32_t>(count); row-- > 0;) {
+            asking_[askers] = row;
+            askers += wanted_[row] > 0 && (op_.order || hashed_.may_find(row)) ? 1 : 0;
+        }
+        asking_.resize(askers);
         sought_ = std::nullopt;
     }
 
@@ -232,7 +235,7 @@ private:
     void emit_padded(DataChunk& left) {
         askers_.clear();
         for (uint32_t row = 0; row < left.size(); row++) {
-            if (!found_[row]) askers_.push_back(row);
+            if (found_[row] == 0) askers_.push_back(row);
         }
         if (askers_.empty()) return;
         for (auto i = left.ColumnCount(); i < output_.ColumnCount(); i++)
@@ -266,7 +269,7 @@ private:
 
     // For each left row: how many more matches it may have, and whether it has had one.
     std::vector<int64_t> wanted_;
-    std::vector<bool> found_;
+    std::vector<uint8_t> found_;
     // The left rows whose search is not over, the next last; those at their limit; and the ordered cursor's.
     std::vector<uint32_t> asking_;
     std::vector<uint32_t> paused_;

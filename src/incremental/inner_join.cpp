@@ -69,6 +69,15 @@ public:
     // The rows are a change that may hold rows that cancel. They go before the first probe that is not selective.
     void cancel_when_due() { weight_to_cancel_ = rows_->width() - 1; }
 
+    // Whether the input that has this value can be probed at once, and has at most one match for a row.
+    bool finds_one(const Expr& value) {
+        const auto input = std::ranges::find_if(remaining_, [&](idx_t each) { return is_on(value, each); });
+        if (input == remaining_.end()) return false;
+        auto keys = offer_for(*input).matches;
+        std::erase_if(keys, [](const Match& match) { return !is_equality(match.comparison); });
+        return rules_.fan_out(node_.inputs[*input], keys).value_or(2) <= 1;
+    }
+
     // The rows with the join's columns, then `others`. Conditions that can fail may be left for the caller to test.
     NodePtr finish(const Exprs& others) {
         while (!remaining_.empty()) {
@@ -294,11 +303,16 @@ NodePtr join_change(Rules& rules, const NodePtr& node, const ColumnSet& wanted) 
     idx_t end = 0;
     for (idx_t i = 0; i < node->inputs.size(); moments[i++] = Moment::New) {
         const auto first = std::exchange(end, end + node->inputs[i]->width());
-        // Stray pairs cancel at once only if every term has them.
-        const auto test = cancels_at_once ? std::nullopt : find_moving_bound(*node, first, end, wanted);
-        const bool cancels_first = cancels_at_once || test || !node->inputs[i]->open_loops.empty();
         auto change = rules.change(node->inputs[i]);
         if (change->is<NoRows>()) continue;
+        // Stray pairs cancel at once only if every term has them.
+        auto test = cancels_at_once ? std::nullopt : find_moving_bound(*node, first, end, wanted);
+        if (test) {
+            JoinWalk trial(rules, *node, change, {}, moments);
+            trial.place(i, 0);
+            if (trial.finds_one(test->left)) test.reset();
+        }
+        const bool cancels_first = cancels_at_once || test || !node->inputs[i]->open_loops.empty();
         if (cancels_first) change = rules.consolidate(change);
         auto rows = change;
         Matches band;

@@ -28,6 +28,16 @@ const RowBitmap& DataFile::deleted() const {
     return *deleted_;
 }
 
+bool DataFile::search_deleted(uint32_t row) const {
+    const auto& bitmap = deleted();
+    if (searches_.fetch_add(1, std::memory_order_relaxed) == rows() / 2048 + deleted_rows_ / 32) {
+        flat_words_.resize(rows() / 64 + 1);
+        for (const auto each : bitmap) flat_words_[each / 64] |= uint64_t{1} << each % 64;
+        flat_.store(flat_words_.data(), std::memory_order_release);
+    }
+    return bitmap.contains(row);
+}
+
 uint64_t live_rows(const DataFiles& files) {
     uint64_t rows = 0;
     for (const auto& file : files) rows += file->live_rows();
