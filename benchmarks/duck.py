@@ -30,7 +30,9 @@ class Duck:
     def release_memory(self) -> None:
         """Evicts DuckDB's buffers, which would otherwise crowd the other engine's files out of the page cache."""
         ((limit,),) = self.rows("SELECT current_setting('memory_limit')")
-        self.rows(f"CHECKPOINT; SET memory_limit = '1GB'; SET memory_limit = '{limit}'")  # RESET would leave it in force
+        self.rows(
+            f"CHECKPOINT; SET memory_limit = '1GB'; SET memory_limit = '{limit}'"
+        )  # RESET would leave it in force
 
     def close(self) -> None:
         self.connection.close()

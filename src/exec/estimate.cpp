@@ -155,22 +155,26 @@ private:
         return {0, change.share};
     }
 
+    // The first input holds the change, and without a row of it the others are not read.
+    Flow visit(const NodePtr& node, const Join& /*op*/) {
+        const auto left = input(*node);
+        const auto all = all_inputs(*node);
+        if (!node->follows_change) return {all.rows};
+        if (left.rows > 0)
+            ns_ += kHashJoin.of(left.rows, node->width()) + kScan.of(all.rows - left.rows, node->width());
+        return {left.rows, left.share};
+    }
+
     template <class Other>
     Flow visit(const NodePtr& node, const Other& /*op*/) {
         auto flow = all_inputs(*node);
         // What reads whole tables runs only if a change reaches it, and the operator that it meets pays.
         if (!node->follows_change) return {flow.rows};
-        if (node->is<Join>() && input(*node).rows == 0) return {};
         if (node->is<Union>() || node->is<Note>()) return flow;
         const bool is_simple = node->is<Filter>() || node->is<Project>();
-        ns_ += (is_simple               ? kCompute
-                : node->is<Aggregate>() ? kGroup
-                : node->is<Join>()      ? kHashJoin
-                                        : kSort)
-                   .of(flow.rows, node->width());
+        ns_ += (is_simple ? kCompute : node->is<Aggregate>() ? kGroup : kSort).of(flow.rows, node->width());
         // One over groups mostly drops those that cancelled.
         if (node->is<Filter>() && !is_over_groups(*node)) flow.rows *= kFilterShare;
-        if (node->is<Join>()) flow.rows = input(*node).rows;
         flow.is_cheap &= is_simple || node->is<Aggregate>();
         return flow;
     }

@@ -219,7 +219,8 @@ Job Refresh::new_job(int64_t before_micros) {
 void Refresh::weigh() {
     if (record_.mode != kIncremental) return;
     auto job = new_job(position_.now_micros);
-    weigh(job, nullptr);
+    // Whatever fails here, run() would deal with.
+    attempt([&] { weigh(job, nullptr); });
 }
 
 bool Refresh::weigh(Job& job, Profile* profile) {
