@@ -17,6 +17,7 @@ using Found = std::optional<std::vector<RowFinder::Row>>;
 
 // Other keys may look like the one sought, and another engine may have repeated it.
 constexpr size_t kMostCandidates = 16;
+constexpr uint64_t kScannedRowsPerMadeRow = 3;
 
 const duckdb::Value* required_value(const duckdb::TableFilter& filter) {
     if (const auto* test = dynamic_cast<const duckdb::ConstantFilter*>(&filter))
@@ -53,11 +54,12 @@ private:
     // Counts this scan towards the rows that something would cost to make.
     bool has_earned(uint64_t thing, uint64_t rows) {
         if (rows == 0) return true;
+        const auto price = rows * kScannedRowsPerMadeRow;
         const auto key = digest("scanned", thing);
         const auto earlier = std::static_pointer_cast<uint64_t>(cache_.held(key));
         const auto scanned = scanned_rows_ + (earlier ? *earlier : 0);
-        cache_.hold(key, std::make_shared<uint64_t>(scanned >= rows ? 0 : scanned), sizeof scanned);
-        return scanned >= rows;
+        cache_.hold(key, std::make_shared<uint64_t>(scanned >= price ? 0 : scanned), sizeof scanned);
+        return scanned >= price;
     }
 
     Found read(const std::vector<RowRef>& rows) {

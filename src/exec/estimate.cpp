@@ -21,8 +21,12 @@ constexpr Rate kWrite{60, 40};
 constexpr Rate kScan{4, 4};
 constexpr Rate kHashJoin{60, 8};
 constexpr Rate kSort{200, 20};
-constexpr Rate kDecode{0, 16};
-constexpr Rate kIndex{25, 0};
+constexpr Rate kDecodeNumber{20, 0};
+constexpr Rate kDecodeOther{100, 0};
+constexpr Rate kIndex{35, 0};
+
+// Scanning a string or a nested value costs as much as this many more numbers.
+constexpr size_t kNumbersPerOther = 8;
 
 constexpr double kFilterShare = 0.5;
 // A probe is preferred unless a scan is this much cheaper.
@@ -30,9 +34,13 @@ constexpr double kScanHandicap = 1.5;
 constexpr double kQueryStartNs = 2e6;
 // A file is rewritten once a tenth is deleted, so that many rows may turn cold for each that changes.
 constexpr double kColdRowsPerRow = 10;
-// Below this, the cache is not even asked what it lacks.
-constexpr double kNegligibleNs = 1e6;
+// For fewer, the cache is not even asked what it lacks.
+constexpr double kNegligibleRows = 5000;
 constexpr double kMostRowsToCount = 100'000;
+
+enum class Scans : uint8_t { Avoided, WhereCheaper };
+
+bool is_number(const Column& column) { return duckdb::TypeIsConstantSize(column.type.InternalType()); }
 
 struct Flow {
     double rows = 0;
@@ -44,8 +52,8 @@ struct Flow {
 
 class Estimator {
 public:
-    Estimator(Execution& execution, FirstRows first_rows)
-        : execution_(execution), place_(execution.place()), first_rows_(first_rows) {}
+    Estimator(Execution& execution, FirstRows first_rows, Scans scans)
+        : execution_(execution), place_(execution.place()), first_rows_(first_rows), scans_(scans) {}
 
     PlanCost estimate(const Nodes& roots) {
         for (const auto& node : inputs_first(roots)) {
@@ -53,7 +61,9 @@ public:
             flows_[node.get()] = flow;
         }
         const auto ms_per_ns = 1e-6 / static_cast<double>(thread_count(place_.context));
-        return {ns_ * ms_per_ns, cold_ns_ * ms_per_ns, std::move(most_rows_to_probe_)};
+        double invested_ns = 0;
+        for (const auto& [piece, ns] : pieces_) invested_ns += ns.first - ns.second;
+        return {ns_ * ms_per_ns, invested_ns * ms_per_ns, std::move(most_rows_to_probe_)};
     }
 
 private:
@@ -68,22 +78,31 @@ private:
         return sum;
     }
 
+    double changed_rows(const Relation& relation) {
+        if (relation.kind != Relation::Kind::Source) return 0;
+        const auto [rows, is_new] = changed_rows_.try_emplace(relation.id);
+        if (!is_new) return rows->second;
+        for (const auto& change : place_.storage.changes(relation))
+            rows->second += static_cast<double>(change.rows.cardinality());
+        return rows->second;
+    }
+
     // The part that counts of making some rows warm. Each piece of the cache is made once.
     double warming_ns(const std::string& piece, const Rate& rate, double asked, const std::function<uint64_t()>& cold) {
-        if (rate.of(asked * kColdRowsPerRow, 1) < kNegligibleNs) return 0;
-        auto& [cold_rows, counted_rows] = pieces_[piece];
-        const auto rows = static_cast<double>(cold());
-        cold_ns_ += rate.of(std::max(rows - cold_rows, 0.0), 1);
-        cold_rows = std::max(cold_rows, rows);
-        const auto counted = std::clamp(rows - counted_rows, 0.0, asked * kColdRowsPerRow);
-        counted_rows += counted;
-        return rate.of(counted, 1);
+        if (asked < kNegligibleRows) return 0;
+        auto& [cold_ns, counted_ns] = pieces_[piece];
+        const auto ns = rate.of(static_cast<double>(cold()), 1);
+        const auto counted = std::clamp(ns - counted_ns, 0.0, rate.of(asked * kColdRowsPerRow, 1));
+        cold_ns = std::max(cold_ns, ns);
+        counted_ns += counted;
+        return counted;
     }
 
     double decoding_ns(const FileSet& files, const Positions& columns, double asked) {
         double ns = 0;
         for (const auto column : columns) {
-            ns += warming_ns(std::to_string(column_key(files, column)), kDecode, asked,
+            ns += warming_ns(std::to_string(column_key(files, column)),
+                             is_number(files.schema[column]) ? kDecodeNumber : kDecodeOther, asked,
                              [&] { return undecoded_rows(place_.cache, files, column); });
         }
         return ns;
@@ -94,8 +113,7 @@ private:
         if (changes.empty()) return {};
         const auto now = place_.storage.rows(*op.relation, Moment::New);
         const FileSet files{now->id, now->schema, mapped(changes, [](const FileChange& each) { return each.file; })};
-        double rows = 0;
-        for (const auto& change : changes) rows += static_cast<double>(change.rows.cardinality());
+        const auto rows = changed_rows(*op.relation);
         ns_ += kReadChange.of(rows, op.columns.size()) + decoding_ns(files, op.columns, rows);
         const auto size = std::max(now->live_rows(), place_.storage.rows(*op.relation, Moment::Old)->live_rows());
         return {rows, rows / static_cast<double>(size + 1), rows <= kMostRowsToCount};
@@ -125,21 +143,30 @@ private:
 
     double joining_ns(const Node& node, const FileSetPtr& files, double asks, double matches) {
         const auto& op = *node.as<Probe>();
-        auto probing_ns = kAsk.of(asks, 0) + kFetch.of(matches, op.columns.size() + op.keys.size() + op.filter.size());
-        if (probing_ns < kNegligibleNs && !execution_.lacks_index(node)) return probing_ns;
+        const auto warm_ns =
+            kAsk.of(asks, 0) + kFetch.of(matches, op.columns.size() + op.keys.size() + op.filter.size());
+        const auto asked = std::max({asks, matches, changed_rows(*node.inputs[1]->as<Scan>()->relation)});
+        if (asked < kNegligibleRows && !execution_.lacks_index(node)) return warm_ns;
 
         const auto definition = index_of(op, place_.settings);
         const auto columns = columns_read_by(op, definition);
-        const auto scanning_ns = kQueryStartNs + kScan.of(static_cast<double>(files->live_rows()), columns.size()) +
-                                 kHashJoin.of(asks + matches, node.inputs[0]->width());
+        const auto stored_rows = static_cast<double>(files->live_rows());
+        const auto others = std::ranges::count_if(columns, [&](idx_t at) { return !is_number(files->schema[at]); });
+        // To tell whether there is a match, DuckDB builds its hash table on the stored side.
+        const auto hashed = asks + (op.output == Probe::Output::Whether ? stored_rows : matches);
+        const auto scanning_ns = kQueryStartNs + kScan.of(stored_rows, columns.size() + others * kNumbersPerOther) +
+                                 kHashJoin.of(hashed, node.inputs[0]->width());
         if (execution_.lacks_index(node)) return scanning_ns;
-        const auto asked = std::max(asks, matches);
-        probing_ns += decoding_ns(*files, columns, asked) +
-                      warming_ns(files->id + definition.identity, kIndex, asked,
-                                 [&] { return unindexed_rows(place_.cache, files, definition); });
-        if (!can_scan_for(op) || !node.open_loops.empty() || probing_ns <= kScanHandicap * scanning_ns)
-            return probing_ns;
-        most_rows_to_probe_[&node] = static_cast<uint64_t>(asks * kScanHandicap * scanning_ns / probing_ns);
+        auto pieces_before = pieces_;
+        const auto cold_ns = decoding_ns(*files, columns, asked) +
+                             warming_ns(files->id + definition.identity, kIndex, asked,
+                                        [&] { return unindexed_rows(place_.cache, files, definition); });
+        const auto spare_ns = kScanHandicap * scanning_ns - cold_ns;
+        if (scans_ == Scans::Avoided || !can_scan_for(op) || !node.open_loops.empty() || warm_ns <= spare_ns)
+            return warm_ns + cold_ns;
+        most_rows_to_probe_[&node] = spare_ns > 0 ? static_cast<uint64_t>(asks * spare_ns / warm_ns) : 0;
+        // Nothing is made warm after all.
+        pieces_ = std::move(pieces_before);
         return scanning_ns;
     }
 
@@ -149,9 +176,17 @@ private:
                 node->inputs.empty() ? 0 : input(*node).share};
     }
 
-    Flow visit(const NodePtr& node, const Apply& /*op*/) {
+    Flow visit(const NodePtr& node, const Apply& op) {
         const auto& change = flows_.at(node->inputs[1].get());
-        ns_ += kWrite.of(change.rows / 2, node->inputs[1]->width());
+        const auto retracted = change.rows / 2;
+        double copied = 0;
+        const auto files = place_.storage.rows(*op.relation, Moment::Old);
+        for (const auto& file : files->files) {
+            const auto rows = static_cast<double>(file->rows());
+            if ((static_cast<double>(file->deleted_rows()) + change.share * rows) * kColdRowsPerRow >= rows)
+                copied += rows;
+        }
+        ns_ += kWrite.of(retracted + std::min(copied, retracted * kColdRowsPerRow), node->inputs[1]->width());
         return {0, change.share};
     }
 
@@ -187,18 +222,23 @@ private:
     Execution& execution_;
     const Workplace& place_;
     FirstRows first_rows_;
+    Scans scans_;
     std::unordered_map<const Node*, Flow> flows_;
-    // For each column and index: its cold rows, and how many of them have been counted.
+    std::map<std::string, double> changed_rows_;
+    // For each column and index: what it takes to make, and how much of that has been counted.
     std::map<std::string, std::pair<double, double>> pieces_;
     double ns_ = 0;
-    double cold_ns_ = 0;
     std::map<const Node*, uint64_t> most_rows_to_probe_;
 };
 
 }  // namespace
 
 PlanCost estimate_cost(Execution& execution, const Nodes& roots, FirstRows first_rows) {
-    return Estimator(execution, first_rows).estimate(roots);
+    auto scanning = Estimator(execution, first_rows, Scans::WhereCheaper).estimate(roots);
+    if (scanning.most_rows_to_probe.empty()) return scanning;
+    // One index may serve several probes, each of which alone would rather scan.
+    const auto probing = Estimator(execution, first_rows, Scans::Avoided).estimate(roots);
+    return probing.ms <= kScanHandicap * scanning.ms ? probing : scanning;
 }
 
 }  // namespace upwell

@@ -7,9 +7,8 @@ namespace upwell {
 
 struct PlanCost {
     double ms = 0;
-    // To decode and index files that the cache lacks. `ms` holds only the part that is in proportion to the change,
-    // because the rest is for the sake of later refreshes.
-    double cold_ms = 0;
+    // Besides that, to fill the cache beyond what is in proportion to the change, for the sake of later refreshes.
+    double invested_ms = 0;
     // For each probe that may be asked a great deal: how many rows make a scan the cheaper way.
     std::map<const Node*, uint64_t> most_rows_to_probe;
 };

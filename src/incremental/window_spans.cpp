@@ -70,23 +70,32 @@ private:
 };
 
 // Spans whose rows to read overlap become one.
-NodePtr merge_overlaps(const Functions& functions, const NodePtr& spans, idx_t keys) {
+NodePtr merge_overlaps(const Functions& functions, const WindowLayout& layout, const NodePtr& spans) {
+    const auto keys = layout.partition.size();
     const auto partition = spans->columns(0, keys);
     const auto at = [&](SpanColumn which) { return spans->column(keys + which); };
     const Orderings order{{at(kFirstRead)}, {at(kLastRead)}};
     auto furthest = running(functions.aggregate("max", {at(kLastRead)}), partition, order)->Copy();
-    furthest->Cast<duckdb::BoundWindowExpression>().end = duckdb::WindowBoundary::EXPR_PRECEDING_ROWS;
-    furthest->Cast<duckdb::BoundWindowExpression>().end_expr = bigint(1)->Copy();
+    auto& frame = furthest->Cast<duckdb::BoundWindowExpression>();
+    frame.end = duckdb::WindowBoundary::EXPR_PRECEDING_ROWS;
+    frame.end_expr = bigint(1)->Copy();
+    // Counting rows, a later span never ends sooner. A long frame of BLOBs costs DuckDB microseconds a row.
+    if (layout.reach.back.distances.empty() && layout.reach.ahead.distances.empty()) {
+        frame.start = frame.end;
+        frame.start_expr = frame.end_expr->Copy();
+    }
     const auto with_furthest = make_node(Window{{share(std::move(furthest))}}, {spans});
 
     const auto opens =
         coalesce(compare(at(kFirstRead), Comparison::COMPARE_GREATERTHAN, with_furthest->last()), boolean(true));
-    auto opened = running(functions.aggregate("max", {only_if(opens, at(kFirstRead))}), partition, order)->Copy();
+    auto opened = running(functions.aggregate("count", {only_if(opens, boolean(true))}), partition, order)->Copy();
     opened->Cast<duckdb::BoundWindowExpression>().end = duckdb::WindowBoundary::CURRENT_ROW_RANGE;
     const auto labelled = make_node(Window{{share(std::move(opened))}}, {with_furthest});
-    return aggregate(labelled, concat(partition, {labelled->last()}),
-                     {functions.aggregate("min", {at(kFirstRedone)}), functions.aggregate("max", {at(kLastRedone)}),
-                      functions.aggregate("max", {at(kLastRead)})});
+    const auto merged =
+        aggregate(labelled, concat(partition, {labelled->last()}),
+                  {functions.aggregate("min", {at(kFirstRead)}), functions.aggregate("min", {at(kFirstRedone)}),
+                   functions.aggregate("max", {at(kLastRedone)}), functions.aggregate("max", {at(kLastRead)})});
+    return project(merged, concat(partition, merged->columns(keys + 1, merged->width())));
 }
 
 }  // namespace
@@ -126,7 +135,7 @@ NodePtr window_spans(Rules& rules, const WindowLayout& layout, const StoredRows&
         walker.rows(),
         concat(places->columns(0, keys), {named(first_read.key, "first_read"), named(first_redone.key, "first_redone"),
                                           named(last_redone.key, "last_redone"), named(last_read.key, "last_read")}));
-    return runs_to_end || spans->is<NoRows>() ? spans : merge_overlaps(functions, spans, keys);
+    return runs_to_end || spans->is<NoRows>() ? spans : merge_overlaps(functions, layout, spans);
 }
 
 }  // namespace upwell

@@ -29,7 +29,7 @@ Estimates CostModel::weigh(Execution& execution, const Nodes& change_plan) {
     auto cost = estimate_cost(execution, change_plan, FirstRows::Guessed);
     const auto estimates = [&] { return Estimates{cost.ms * track_.pace, full_ms()}; };
     if (why_recompute_is_cheaper(estimates())) cost = estimate_cost(execution, change_plan, FirstRows::Counted);
-    plain_estimate_ms_ = cost.cold_ms < cost.ms / 4 ? cost.ms : 0;
+    plain_estimate_ms_ = cost.invested_ms < cost.ms / 4 ? cost.ms : 0;
     execution.limit_probes(cost.most_rows_to_probe);
     return estimates();
 }

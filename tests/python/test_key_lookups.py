@@ -49,5 +49,5 @@ def test_reads_and_writes_by_key(lake, columns, condition):
 def test_one_look_up_builds_no_index(lake):
     lake.execute("CREATE TABLE t (id BIGINT PRIMARY KEY); INSERT INTO t FROM range(1000000)")
     assert not uses_index(lake, "id = 5")
-    assert any(uses_index(lake, "id = 5") for _ in range(20))
+    assert any(uses_index(lake, "id = 5") for _ in range(100))
     assert not uses_index(lake, "id >= 5")
