@@ -5,10 +5,15 @@
 #include <string_view>
 #include <utility>
 
+namespace upwell {
+
+template <class T, class Void = void>
+struct JsonConversion : nlohmann::adl_serializer<T, Void> {};
+
 // The library's own conversion takes any number, and wraps around or is undefined.
 template <std::integral Integer>
     requires(!std::same_as<Integer, bool>)
-struct nlohmann::adl_serializer<Integer> {
+struct JsonConversion<Integer> {
     template <class Value>
     static void to_json(Value& json, Integer number) {
         nlohmann::to_json(json, number);
@@ -26,9 +31,8 @@ struct nlohmann::adl_serializer<Integer> {
     }
 };
 
-namespace upwell {
-
-using Json = nlohmann::json;
+using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, int64_t, uint64_t, double, std::allocator,
+                                  JsonConversion>;
 
 // Throws the JSON library's errors, also for text that is nested too deeply to work on.
 Json parse_json(std::string_view text);

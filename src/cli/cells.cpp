@@ -21,7 +21,7 @@ using duckdb::StructVector;
 using duckdb::Vector;
 using Cells = std::vector<std::string>;
 
-std::string json_string(const std::string& text) { return nlohmann::json(text).dump(); }
+std::string json_string(const std::string& text) { return Json(text).dump(); }
 
 duckdb::Vector cast(ClientContext& context, Vector& column, idx_t count, const LogicalType& type) {
     Vector result(type, count);
@@ -41,7 +41,7 @@ std::vector<std::optional<std::string>> text_cells(ClientContext& context, Vecto
 }
 
 std::string json_scalar(const LogicalType& type, std::string text) {
-    if (type.IsJSONType() && nlohmann::json::accept(text)) {
+    if (type.IsJSONType() && Json::accept(text)) {
         // In valid JSON a line break can only be white space.
         std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r'; }, ' ');
         return text;

@@ -255,7 +255,7 @@ std::optional<Reason> Refresh::find_changes() {
         if (!before && known_.table->latest()->version > snapshot_->version) raise_fault(Fault::Conflict, kOvertaken);
         if (!before)
             return Reason{"CHANGES_EXPIRED", fmt::format("The log of {} no longer has version {}.", name, *version)};
-        const Reason redefined{"SOURCE_SCHEMA_CHANGED", fmt::format("The columns or the key of {} changed.", name)};
+        Reason redefined{"SOURCE_SCHEMA_CHANGED", fmt::format("The columns or the key of {} changed.", name)};
         const auto& seen = source.header->definition;
         if (!keeps_key(before->definition(), seen)) return redefined;
         if (before->header != source.header &&

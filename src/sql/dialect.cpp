@@ -49,7 +49,8 @@ bool is_name_at(const Tokens& tokens, size_t at) {
 
 size_t after_token(const Tokens& tokens, size_t at) {
     for (int depth = 0; at < tokens.size();) {
-        if ((depth += tokens[at++].nesting()) <= 0) break;
+        depth += tokens[at++].nesting();
+        if (depth <= 0) break;
     }
     return at;
 }
@@ -134,7 +135,8 @@ std::string to_duckdb_dialect(const std::string& statement) {
     bool has_as_of_or_history = false;
     int64_t depth = 0;
     for (size_t at = 0; at < tokens.size(); ++at) {
-        if ((depth += tokens[at].nesting()) > static_cast<int64_t>(kMaxStatementNesting)) {
+        depth += tokens[at].nesting();
+        if (depth > static_cast<int64_t>(kMaxStatementNesting)) {
             fail(duckdb::ExceptionType::PARSER, "the statement is nested deeper than the limit of {} levels",
                  kMaxStatementNesting);
         }

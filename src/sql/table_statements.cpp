@@ -1,5 +1,7 @@
 #include "sql/table_statements.hpp"
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "sql/clauses.hpp"
 #include "sql/dialect.hpp"

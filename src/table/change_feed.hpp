@@ -1,6 +1,7 @@
 // A commit's change as users see it: rows that are inserted, deleted or updated.
 #pragma once
 
+#include <duckdb/common/types/data_chunk.hpp>
 #include <functional>
 
 #include "table/snapshot.hpp"

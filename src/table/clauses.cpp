@@ -1,5 +1,7 @@
 #include "table/clauses.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"

@@ -1,6 +1,8 @@
 // Turning a stream of rows into data files.
 #pragma once
 
+#include <duckdb/common/types/column/column_data_collection.hpp>
+
 #include "table/file_series.hpp"
 
 namespace upwell {

@@ -1,5 +1,7 @@
 #include "table/file_target.hpp"
 
+#include <fmt/format.h>
+
 #include <charconv>
 
 #include "base/digest.hpp"

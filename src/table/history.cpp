@@ -20,7 +20,8 @@ int64_t oldest_version(const Table& table) {
 HeldSnapshot hold_latest(Table& table) {
     for (auto snapshot = table.latest();;) {
         if (auto lease = table.hold(snapshot->version)) return {snapshot, std::move(lease)};
-        if (const auto version = snapshot->version; (snapshot = table.latest())->version == version) {
+        const auto version = std::exchange(snapshot, table.latest())->version;
+        if (snapshot->version == version) {
             fail(duckdb::ExceptionType::IO, "the log entry '{}' is missing", table.log().entry_path(version + 1));
         }
     }

@@ -1,5 +1,7 @@
 #include "table/schema.hpp"
 
+#include <algorithm>
+#include <duckdb/common/string_util.hpp>
 #include <numeric>
 
 #include "base/error.hpp"

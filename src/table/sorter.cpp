@@ -2,6 +2,7 @@
 
 #include <duckdb/common/sorting/sort.hpp>
 #include <duckdb/execution/physical_operator_states.hpp>
+#include <duckdb/main/connection.hpp>
 #include <duckdb/parallel/thread_context.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <numeric>

@@ -10,7 +10,6 @@ extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 namespace upwell {
 namespace {
 
-using Json = nlohmann::json;
 using Random = std::minstd_rand;
 
 Json parse(const std::string& text) { return Json::parse(text, nullptr, /*allow_exceptions=*/false); }

@@ -51,6 +51,15 @@ def test_damage_is_named_and_never_believed(lake, tmp_path, kind):
     assert noticed >= 10
 
 
+@pytest.mark.parametrize("number", [1e308, -1, 1.5])
+def test_a_number_out_of_range_is_damage(lake, tmp_path, number):
+    lake.execute("CREATE TABLE t AS SELECT 1 AS n")
+    entry = Path(detail(lake, "t")["location"]) / "_delta_log" / f"{1:020}.json"
+    entry.write_text(json.dumps({"remove": {"path": "gone.parquet", "dataChange": True, "size": number}}))
+    with pytest.raises(upwell.Error, match=entry.name):
+        lake.execute("FROM t")
+
+
 def test_a_missing_file_is_named(lake, tmp_path):
     lake.execute("CREATE TABLE t AS SELECT 1 AS n")
     (path,) = Path(detail(lake, "t")["location"]).glob("*.parquet")
@@ -63,7 +72,7 @@ def test_a_later_format_is_refused_by_name(lake, tmp_path):
     lake.execute("CREATE TABLE t (n INT)")
     (entry,) = Path(detail(lake, "t")["location"]).glob("_delta_log/*.json")
     entry.write_text(entry.read_text().replace('"upwell.formatVersion":"1"', '"upwell.formatVersion":"2"'))
-    with connect(tmp_path / "lake") as fresh, pytest.raises(upwell.Error, match="format version 2.*use a newer Upwell"):
+    with connect(tmp_path / "lake") as fresh, pytest.raises(upwell.Error, match=r"format version 2.*a newer Upwell"):
         fresh.execute("FROM t")
     entry = max((tmp_path / "lake").glob("_catalog/*.json"))
     entry.write_text(json.dumps(json.loads(entry.read_text()) | {"formatVersion": 2}))

@@ -98,7 +98,8 @@ def test_optimize_packs_the_chosen_partitions(lake):
 @pytest.mark.parametrize(("setting", "files"), [("true", 4), ("false", 18)])
 def test_auto_compact(lake, setting, files):
     lake.execute(
-        f"CREATE TABLE t (n INT, p INT) PARTITIONED BY (p) TBLPROPERTIES ('delta.autoOptimize.autoCompact' = '{setting}')"
+        "CREATE TABLE t (n INT, p INT) PARTITIONED BY (p) "
+        f"TBLPROPERTIES ('delta.autoOptimize.autoCompact' = '{setting}')"
     )
     for n in range(9):
         lake.execute("INSERT INTO t VALUES (?, 0), (0, 1)", [n])

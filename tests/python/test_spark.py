@@ -79,7 +79,8 @@ KINDS = {
     ),
     "partitioned": Kind(
         """CREATE TABLE t PARTITIONED BY (text, flag, price, day, wall, instant) AS
-        SELECT n, ['a/b%41 é', NULL, 'NULL'][n % 3 + 1] AS text, n % 2 = 0 AS flag, (n % 2 / -4)::DECIMAL(2, 2) AS price,
+        SELECT n, ['a/b%41 é', NULL, 'NULL'][n % 3 + 1] AS text, n % 2 = 0 AS flag,
+            (n % 2 / -4)::DECIMAL(2, 2) AS price,
             DATE '0001-01-01' AS day, TIMESTAMP '1969-12-31 23:59:59.000001' AS wall, wall::TIMESTAMPTZ AS instant
         FROM range(18000) r(n);
         DELETE FROM t WHERE n % 77 = 0; ALTER TABLE t SET TBLPROPERTIES ('padding' = '"""
@@ -89,7 +90,8 @@ KINDS = {
         where="text = 'a/b%41 é' AND price < 0 AND wall < '1970-01-01' AND n < 99",
     ),
     "altered": Kind(
-        """CREATE TABLE t PARTITIONED BY (p) AS SELECT n, n % 2 AS p, 'gone' AS old, [{f: n}] AS nest FROM range(9000) r(n);
+        """CREATE TABLE t PARTITIONED BY (p) AS
+        SELECT n, n % 2 AS p, 'gone' AS old, [{f: n}] AS nest FROM range(9000) r(n);
         ALTER TABLE t RENAME COLUMN n TO m; ALTER TABLE t RENAME COLUMN p TO q; ALTER TABLE t DROP COLUMN old;
         ALTER TABLE t ADD COLUMN old MAP(INT, STRUCT(g INT)) COMMENT 'new'; DELETE FROM t WHERE m = 3;
         INSERT INTO t VALUES (-1, 1, [], MAP {1: {g: 2}})""",

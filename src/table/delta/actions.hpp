@@ -2,16 +2,14 @@
 #pragma once
 
 #include <map>
-#include <nlohmann/json_fwd.hpp>
 #include <set>
 
+#include "base/json.hpp"
 #include "table/delta/deletion_vector.hpp"
 #include "table/delta/partition.hpp"
 #include "table/seal.hpp"
 
 namespace upwell::delta {
-
-using Json = nlohmann::json;
 
 struct Protocol {
     int reader_version = 1;
