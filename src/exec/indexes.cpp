@@ -32,13 +32,20 @@ std::vector<RowRef> pick_rows(const FileSet& files, uint64_t total) {
 
 }  // namespace
 
-void warm_cache(const Workplace& place, const Nodes& plans) {
+void warm_cache(const Workplace& place, const Nodes& plans, Warming warming) {
+    const auto is_worth = [&](const Relation& relation, const FileSet& files, const auto& missing_rows) {
+        return warming == Warming::Everything || relation.kind != Relation::Kind::Source ||
+               missing_rows() < files.live_rows() / 2;
+    };
     std::map<std::string, std::pair<FileSetPtr, ColumnSet>> columns;
     std::vector<std::pair<FileSetPtr, IndexDefinition>> indexes;
     const auto want = [&](const Relation& relation, const Positions& positions) {
         auto& [files, wanted] = columns[relation.id];
         files = place.storage.rows(relation, Moment::Old);
-        wanted.insert(positions.begin(), positions.end());
+        for (const auto column : positions) {
+            if (is_worth(relation, *files, [&] { return undecoded_rows(place.cache, *files, column); }))
+                wanted.insert(column);
+        }
         return files;
     };
     for (const auto& node : inputs_first(plans)) {
@@ -48,7 +55,8 @@ void warm_cache(const Workplace& place, const Nodes& plans) {
         const auto& relation = *node->inputs[1]->as<Scan>()->relation;
         auto definition = index_of(*probe, place.settings);
         const auto files = want(relation, columns_read_by(*probe, definition));
-        indexes.emplace_back(files, std::move(definition));
+        if (is_worth(relation, *files, [&] { return unindexed_rows(place.cache, files, definition); }))
+            indexes.emplace_back(files, std::move(definition));
     }
     for (const auto& [id, wanted] : columns) {
         place.activity.throw_if_cancelled();

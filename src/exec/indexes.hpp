@@ -6,8 +6,11 @@
 
 namespace upwell {
 
+// The second leaves out what is mostly missing of a source, which the cost model has found not worth making.
+enum class Warming : uint8_t { Everything, NewFiles };
+
 // Builds the indexes and decodes the columns that the plans may read, so that the next refresh need not.
-void warm_cache(const Workplace& place, const Nodes& plans);
+void warm_cache(const Workplace& place, const Nodes& plans, Warming warming);
 
 // Estimates from a sample of each relation's rows. One is made again only when the relation has grown or shrunk a lot.
 class SampledStatistics : public Statistics {

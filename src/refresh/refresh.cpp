@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/tasks.hpp"
+#include "exec/indexes.hpp"
 #include "refresh/cost.hpp"
 #include "table/delta/replay.hpp"
 
@@ -152,6 +153,7 @@ void Refresh::run_unrecorded(Profile* profile) {
     decide();
     if (record_.mode == kNoData) catch_up();
     if (record_.mode == kIncremental) apply_changes(profile);
+    if (record_.mode == kIncremental) attempt([&] { warm_new_files(); });
     if (record_.mode == kFull) recompute();
 }
 
@@ -303,6 +305,16 @@ void Refresh::apply_changes(Profile* profile) {
             return choose_recompute({"CHANGE_PLAN_FAILED", message_of(error)});
         }
     }
+}
+
+void Refresh::warm_new_files() {
+    // Near the cost of a recompute, the next refresh may well be one.
+    const auto& estimates = record_.estimates.value();
+    if (is_tiny(estimates) || estimates.incremental_ms > estimates.full_ms / 2 || workshop_.cache().is_off()) return;
+    auto now = sources_;
+    for (auto& [id, range] : now) range.before.reset();
+    const Job job(workshop_, caller_, compiled(), now, snapshot_, {now_micros_, now_micros_});
+    warm_cache(job.place(), compiled().change_plan(job.place(), StrayPairs::CancelLate).roots(), Warming::NewFiles);
 }
 
 void Refresh::catch_up() {

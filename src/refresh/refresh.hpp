@@ -62,6 +62,8 @@ private:
     // False if it has chosen to recompute instead.
     bool weigh(Job& job, Profile* profile);
     void apply_changes(Profile* profile);
+    // So that the next refresh, which may be tiny, does not pay for the files of a large change.
+    void warm_new_files();
     void recompute();
     void recompute(OldRows old_rows);
     // When no row has changed, but the view would keep its sources from being cleaned up.

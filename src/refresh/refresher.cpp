@@ -96,7 +96,8 @@ void Refresher::create(const Caller& caller, const NewView& view, IfExists if_ex
     attempt([&] {
         if (!compiled->keeps_states() || workshop_->cache().is_off()) return;
         job.emplace(*workshop_, caller, *compiled, sources, known.table->latest(), clocks);
-        warm_cache(job->place(), compiled->change_plan(job->place(), StrayPairs::CancelLate).roots());
+        warm_cache(job->place(), compiled->change_plan(job->place(), StrayPairs::CancelLate).roots(),
+                   Warming::Everything);
     });
     record.duration_ms = stopwatch.ms();
     record_refresh(*known.table, record);
