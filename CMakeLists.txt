@@ -22,6 +22,12 @@ find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/multiprecision/cpp_int.hpp REQUIRED)
+find_library(S3_LIBRARY aws-cpp-sdk-s3 REQUIRED)
+find_library(AWS_LIBRARY aws-cpp-sdk-core REQUIRED)
+find_library(AWS_RUNTIME_LIBRARY aws-crt-cpp REQUIRED)
+find_library(CURL_LIBRARY curl REQUIRED)
+find_library(SNAPPY_LIBRARY snappy REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
@@ -33,7 +39,7 @@ find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind REQUIRED HINTS ${Python_SITEARCH}/nanobind/cmake)
 
 # The layers of the engine, lowest first. Each includes only those before it.
-set(UPWELL_LAYERS base table catalog cache plan incremental exec refresh upkeep sql)
+set(UPWELL_LAYERS base table cache external catalog plan incremental exec refresh upkeep sql)
 list(TRANSFORM UPWELL_LAYERS REPLACE "(.+)" "src/\\1/*.cpp" OUTPUT_VARIABLE engine_patterns)
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS ${engine_patterns})
 
@@ -47,7 +53,8 @@ target_include_directories(upwell_engine SYSTEM BEFORE PRIVATE ${DUCKDB_SOURCE_D
     ${DUCKDB_SOURCE_DIR}/third_party/fastpforlib)
 target_compile_definitions(upwell_engine PUBLIC UPWELL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(upwell_engine PUBLIC
-    ${DUCKDB_LIBRARY} fmt::fmt roaring::roaring nlohmann_json::nlohmann_json Threads::Threads ${XXHASH_LIBRARY} ZLIB::ZLIB)
+    ${DUCKDB_LIBRARY} fmt::fmt roaring::roaring nlohmann_json::nlohmann_json Threads::Threads ${XXHASH_LIBRARY} ZLIB::ZLIB
+    ${S3_LIBRARY} ${AWS_LIBRARY} ${AWS_RUNTIME_LIBRARY} ${CURL_LIBRARY} ${SNAPPY_LIBRARY} ${ZSTD_LIBRARY})
 target_precompile_headers(upwell_engine PRIVATE
     <duckdb.hpp> <duckdb/main/client_context.hpp> <duckdb/planner/expression/list.hpp>
     <duckdb/common/types/column/column_data_collection.hpp> <duckdb/execution/expression_executor.hpp>

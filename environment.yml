@@ -12,6 +12,10 @@ dependencies:
   - nlohmann_json=3.12.0
   - xxhash=0.8.3
   - zlib=1.3.2
+  - zstd=1.5.7
+  - snappy=1.2.2
+  - libcurl=8.23.0
+  - aws-sdk-cpp=1.11.833
   - fmt=12.2.0
   - libboost-headers=1.91.0
   - cli11=2.7.2

@@ -3,16 +3,6 @@
 
 export UPWELL_BENCH_TOOLS=$tools/bench
 
-install_generators() {
-    local requirements=$root/scripts/bench-requirements.txt folder=$UPWELL_BENCH_TOOLS/generators
-    if same_text "$requirements" "$folder/requirements.txt"; then return; fi
-    echo "dev: installing the packages of ${requirements#"$root"/} in $folder"
-    rm -rf "$folder"
-    python -m pip install --quiet --no-deps --only-binary :all: --root-user-action ignore --target "$folder" \
-        -r "$requirements"
-    cp "$requirements" "$folder/requirements.txt"
-}
-
 build_feldera_peer() {
     if ! command -v cargo >/dev/null; then
         install_environment "$root/scripts/bench-rust-environment.yml" "$UPWELL_BENCH_TOOLS/rust"
@@ -22,10 +12,11 @@ build_feldera_peer() {
     cargo build --release --manifest-path "$root/benchmarks/feldera/Cargo.toml" --target-dir "$tools/feldera-target"
 }
 
-locked "$tools/bench.lock" install_generators >&2
+locked "$tools/bench.lock" install_requirements "$root/scripts/bench-requirements.txt" \
+    "$UPWELL_BENCH_TOOLS/generators" >&2
 locked "$root/.cache/build.lock" configure_and_build >&2
 case " $* " in
 *" feldera "* | *" all "*) locked "$tools/bench.lock" build_feldera_peer >&2 ;;
 esac
 export UPWELL_BENCH_FELDERA=$tools/feldera-target/release/feldera-peer
-PYTHONPATH+=:$root exec python -m benchmarks "$@"
+PYTHONPATH+=:$root:$root/tests exec python -m benchmarks "$@"

@@ -61,6 +61,15 @@ install_environment() {
     cp "$file" "$prefix/environment.yml"
 }
 
+# install_requirements FILE FOLDER
+install_requirements() {
+    if same_text "$1" "$2/requirements.txt"; then return; fi
+    echo "dev: installing the packages of ${1#"$root"/} in $2"
+    rm -rf "$2"
+    python -m pip install --quiet --no-deps --only-binary :all: --root-user-action ignore --target "$2" -r "$1"
+    cp "$1" "$2/requirements.txt"
+}
+
 fetch_duckdb_headers() {
     if [ -d "$duckdb_headers" ]; then return; fi
     echo "dev: fetching the headers of DuckDB $duckdb_version"

@@ -1,12 +1,15 @@
 """Fixtures, and the collection of SQL scripts as tests. See README.md."""
 
+import os
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import upwell
 from support.runner import ScriptFailedError, ScriptRunner
+from support.s3 import S3Server, aws_environment
 from support.script import parse_script, with_expected_lines
 from support.sessions import connect
 from support.spark import Spark
@@ -23,6 +26,29 @@ def pytest_addoption(parser):
 def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("UPWELL_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.delenv("UPWELL_CACHE_SIZE", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def no_cloud(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("AWS_", "UPWELL_ICEBERG_"))]:
+        monkeypatch.delenv(name)
+    for name, value in aws_environment(1, tmp_path).items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    with mock.patch.dict(os.environ, aws_environment(1, tmp_path_factory.getbasetemp())):
+        server = S3Server(tmp_path_factory.mktemp("s3"))
+    with closing(server):
+        yield server
+
+
+@pytest.fixture
+def bucket(s3_server, monkeypatch):
+    """The URL of a new bucket, in the server that Upwell then talks to."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_server.url)
+    return s3_server.new_bucket()
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ void raise_fault(Fault fault, const std::string& message) {
     const duckdb::unordered_map<std::string, std::string> extra{{kFaultKey, label(fault)}};
     switch (fault) {
         case Fault::Conflict: throw duckdb::Exception(extra, duckdb::ExceptionType::TRANSACTION, message);
+        case Fault::Absent:
         case Fault::CacheDamage: throw duckdb::Exception(extra, duckdb::ExceptionType::IO, message);
         case Fault::Defect: break;
     }

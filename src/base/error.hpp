@@ -15,6 +15,7 @@ enum class Fault : uint8_t {
     Conflict,     // another writer committed first; nothing of ours was committed
     CacheDamage,  // a cache entry failed its checksum and has been removed
     Defect,       // one of our invariants does not hold
+    Absent,       // a file that was to be read is not there
 };
 
 [[noreturn]] void raise_error(duckdb::ExceptionType type, const std::string& message);

@@ -45,9 +45,16 @@ struct FileStatus {
     Kind kind = Kind::File;
     uint64_t bytes = 0;
     int64_t modified_ms = 0;
+    // Differs once the file has been written anew.
+    std::string tag;
 
     // By the machine's clock and not the host's, since that is what dates files.
     int64_t age_ms() const { return Clock().now_ms() - modified_ms; }
+};
+
+struct FolderEntry {
+    std::string name;
+    FileStatus status;
 };
 
 // Paths are absolute, with `/` between their parts. A failure is an I/O error that names the path. Thread-safe.
@@ -57,12 +64,17 @@ public:
 
     // Nothing if the file is absent. Refuses one of more than kMaxLogEntryBytes.
     virtual std::optional<std::string> read(const std::string& path) = 0;
+    // As read(), but an absent file is Fault::Absent.
+    std::string read_existing(const std::string& path);
+    // An absent file is Fault::Absent.
     virtual std::unique_ptr<FileSource> open(const std::string& path) = 0;
-    // Nothing if the path is absent.
+    // Nothing if the path is absent, as a folder is in an object store.
     virtual std::optional<FileStatus> status(const std::string& path) = 0;
     bool exists(const std::string& path) { return status(path).has_value(); }
     // The names in a folder, sorted. An absent folder is empty.
     virtual std::vector<std::string> list(const std::string& folder) = 0;
+    // The same, with what each name is.
+    virtual std::vector<FolderEntry> entries(const std::string& folder);
 
     // Makes folders as needed.
     virtual std::unique_ptr<FileWriter> create(const std::string& path) = 0;
@@ -70,9 +82,8 @@ public:
     // After a throw the file may or may not be there.
     virtual bool put_if_absent(const std::string& path, std::string_view content,
                                const std::vector<std::string>& after) = 0;
-    // Renames a closed file once it is durable, so that the name is never seen with less than the whole content.
-    // Replaces a file of that name.
-    virtual void publish(const std::string& from, const std::string& to) = 0;
+    // Puts a file in the place of any of that name, which is never seen with less than the whole content.
+    virtual void replace(const std::string& path, std::string_view content) = 0;
 
     // Adds to the end of a file, which is made if need be. Not durable: after a crash the bytes may be cut short.
     virtual void append(const std::string& path, std::string_view bytes) = 0;
@@ -91,6 +102,11 @@ public:
 using FileStorePtr = std::shared_ptr<FileStore>;
 
 FileStorePtr local_file_store();
+// Local files, and S3 from the first path that names it.
+FileStorePtr local_and_s3_file_store();
+
+[[noreturn]] void fail_absent(const std::string& path);
+void check_log_file_size(const std::string& path, uint64_t bytes);
 
 // A name in the same folder for content that is not whole yet. Readers of a table pass over it.
 std::string staging_path(const std::string& path);

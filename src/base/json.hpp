@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -36,5 +37,17 @@ using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, int6
 
 // Throws the JSON library's errors, also for text that is nested too deeply to work on.
 Json parse_json(std::string_view text);
+
+// Writers differ in whether they leave a field out or set it to null.
+template <class T>
+std::optional<T> optional_field(const Json& object, const char* name) {
+    const auto found = object.find(name);
+    return found == object.end() || found->is_null() ? std::nullopt : std::optional(found->get<T>());
+}
+
+template <class T>
+T field_or_empty(const Json& object, const char* name) {
+    return optional_field<T>(object, name).value_or(T{});
+}
 
 }  // namespace upwell

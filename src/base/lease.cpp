@@ -15,7 +15,7 @@ Lease::Lease(FileStorePtr store, std::string path)
 }
 
 Lease::~Lease() {
-    attempt([&] { store_->remove(path_); });
+    if (store_) attempt([&] { store_->remove(path_); });
 }
 
 // Half the lifetime is left for the commit itself, and for clocks that disagree.

@@ -18,6 +18,8 @@ public:
 
     // Does not throw if the file cannot be made, because a lake that cannot be written can still be read.
     Lease(FileStorePtr store, std::string path);
+    // On what we cannot keep from being removed. It has no file.
+    Lease() = default;
     ~Lease();
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;

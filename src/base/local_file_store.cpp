@@ -15,7 +15,7 @@
 
 #include "base/error.hpp"
 #include "base/file_store.hpp"
-#include "base/limits.hpp"
+#include "base/location.hpp"
 #include "base/text.hpp"
 
 namespace upwell {
@@ -25,8 +25,6 @@ namespace {
     fail(duckdb::ExceptionType::IO, "cannot {} {}: {}", action, quote_value(path),
          std::generic_category().message(code));
 }
-
-std::string folder_of(const std::string& path) { return path.substr(0, std::max<size_t>(path.rfind('/'), 1)); }
 
 class Descriptor final : public FileSource {
 public:
@@ -168,10 +166,7 @@ public:
         if (!file.is_open() && errno == ENOENT) return std::nullopt;
         if (!file.is_open()) fail_to("open", path);
         const auto bytes = file.size();
-        if (bytes > kMaxLogEntryBytes) {
-            fail(duckdb::ExceptionType::IO, "the file {} has {} bytes, and the limit for a file of a log is {}",
-                 quote_value(path), bytes, kMaxLogEntryBytes);
-        }
+        check_log_file_size(path, bytes);
         std::string content(bytes, '\0');
         content.resize(file.read(0, content));
         return content;
@@ -179,6 +174,7 @@ public:
 
     std::unique_ptr<FileSource> open(const std::string& path) override {
         auto file = std::make_unique<Descriptor>(path, O_RDONLY);
+        if (!file->is_open() && errno == ENOENT) fail_absent(path);
         if (!file->is_open()) fail_to("open", path);
         return file;
     }
@@ -192,7 +188,8 @@ public:
         }
         const auto kind = S_ISREG(found.st_mode) ? Kind::File : S_ISDIR(found.st_mode) ? Kind::Folder : Kind::Other;
         return FileStatus{kind, static_cast<uint64_t>(found.st_size),
-                          found.st_mtim.tv_sec * 1000 + found.st_mtim.tv_nsec / 1'000'000};
+                          found.st_mtim.tv_sec * 1000 + found.st_mtim.tv_nsec / 1'000'000,
+                          fmt::format("{} {}.{}", found.st_size, found.st_mtim.tv_sec, found.st_mtim.tv_nsec)};
     }
 
     std::vector<std::string> list(const std::string& folder) override {
@@ -234,9 +231,16 @@ public:
         return true;
     }
 
-    void publish(const std::string& from, const std::string& to) override {
-        sync_path(from);
-        if (rename(from.c_str(), to.c_str()) != 0) fail_to("create", to);
+    void replace(const std::string& path, std::string_view content) override {
+        const auto staged = staging_path(path);
+        try {
+            write(staged, content);
+            sync_path(staged);
+            if (rename(staged.c_str(), path.c_str()) != 0) fail_to("create", path);
+        } catch (...) {
+            unlink(staged.c_str());
+            throw;
+        }
     }
 
     void append(const std::string& path, std::string_view bytes) override {
@@ -290,7 +294,5 @@ private:
 }  // namespace
 
 FileStorePtr local_file_store() { return std::make_shared<LocalFileStore>(); }
-
-std::string staging_path(const std::string& path) { return fmt::format("{}/.{}.tmp", folder_of(path), unique_id()); }
 
 }  // namespace upwell

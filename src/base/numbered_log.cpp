@@ -33,8 +33,12 @@ NumberedLog::Listing NumberedLog::list() const {
         const auto version = version_of(name);
         if (!version) continue;
         const auto suffix = std::string_view(name).substr(kDigits);
+        if (suffix == ".json") listing.entries.push_back(*version);
         if (suffix == checkpoint_suffix_) listing.checkpoints.push_back(*version);
-        if (suffix != checkpoint_suffix_ && suffix != ".json") continue;
+        if (suffix != checkpoint_suffix_ && suffix != ".json") {
+            listing.others.emplace_back(*version, suffix);
+            continue;
+        }
         if (listing.oldest < 0) listing.oldest = *version;
         listing.newest = *version;
     }

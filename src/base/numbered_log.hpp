@@ -12,8 +12,11 @@ public:
         // -1 if there is no entry.
         int64_t newest = -1;
         int64_t oldest = -1;
-        // Ascending.
+        // Both ascending.
+        std::vector<int64_t> entries;
         std::vector<int64_t> checkpoints;
+        // Whatever else is numbered like an entry: the version, and the rest of the name.
+        std::vector<std::pair<int64_t, std::string>> others;
     };
 
     // The extension is that of a checkpoint, such as "parquet".

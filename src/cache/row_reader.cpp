@@ -33,7 +33,7 @@ std::vector<EntryContent> decode(duckdb::ClientContext& context, const FileSet& 
 
 uint64_t column_key(const FileSet& files, idx_t column) {
     return digest(
-        fmt::format("{} {} {}", files.id, files.schema[column].type.ToString(), files.schema[column].stored_name()));
+        fmt::format("{} {} {}", files.id, files.schema[column].type.ToString(), files.schema[column].identity()));
 }
 
 RowReader::RowReader(duckdb::ClientContext& context, Cache& cache, FileSetPtr files, std::vector<idx_t> columns)

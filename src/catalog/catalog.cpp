@@ -3,12 +3,13 @@
 #include <fmt/ranges.h>
 
 #include <duckdb/common/string_util.hpp>
-#include <filesystem>
 
 #include "base/error.hpp"
+#include "base/location.hpp"
 #include "base/tasks.hpp"
 #include "base/text.hpp"
 #include "catalog/catalog_log.hpp"
+#include "catalog/new_table.hpp"
 
 namespace upwell {
 namespace {
@@ -17,21 +18,8 @@ using duckdb::StringUtil;
 
 constexpr auto kCatalogError = duckdb::ExceptionType::CATALOG;
 
-std::string absolute_location(const std::string& lake) {
-    if (lake.empty()) fail(duckdb::ExceptionType::INVALID_INPUT, "the path of the lake is empty");
-    if (lake.find("://") != std::string::npos) {
-        fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "the lake {} is a URL, and only a local folder is supported",
-             quote_value(lake));
-    }
-    std::error_code error;
-    std::string location = std::filesystem::weakly_canonical(std::filesystem::absolute(lake), error);
-    if (error) fail(duckdb::ExceptionType::IO, "cannot open the lake {}: {}", quote_value(lake), error.message());
-    if (location.ends_with('/')) location.pop_back();
-    return location;
-}
-
 std::string describe(const CatalogObject& object) {
-    return fmt::format("{} {}", kind_name(object.kind), object.name.text());
+    return fmt::format("{} {}", object.kind_text(), object.name.text());
 }
 
 std::string describe(const std::vector<CatalogObjectPtr>& objects) {
@@ -137,8 +125,11 @@ bool may_create(const CatalogState& state, ObjectKind kind, const ObjectName& na
 }
 
 struct Catalog::State {
-    State(Host outside, const std::string& lake)
-        : host(std::move(outside)), location(absolute_location(lake)), log(host, location + "/_catalog") {}
+    State(Host outside, const std::string& lake, const CacheOptions& options)
+        : host(std::move(outside)),
+          cache(std::make_shared<Cache>(options)),
+          location(absolute_location(lake, "the lake")),
+          log(host, location + "/_catalog") {}
 
     // Asks again whenever another writer came first. False if there was nothing to change.
     bool change(const std::function<std::optional<CatalogChange>(const CatalogState&)>& decide) {
@@ -171,34 +162,50 @@ struct Catalog::State {
     }
 
     Host host;
+    std::shared_ptr<Cache> cache;
     std::string location;
     CatalogLog log;
     std::mutex mutex;
-    std::map<std::string, TablePtr> tables;
+    std::map<std::string, TimelinePtr> tables;
 };
 
-Catalog::Catalog(Host host, const std::string& lake) : state_(std::make_unique<State>(std::move(host), lake)) {}
+Catalog::Catalog(Host host, const std::string& lake, const CacheOptions& cache)
+    : state_(std::make_unique<State>(std::move(host), lake, cache)) {}
 
 Catalog::~Catalog() = default;
 
 const Host& Catalog::host() const { return state_->host; }
 
+Cache& Catalog::cache() { return *state_->cache; }
+
 const std::string& Catalog::location() const { return state_->location; }
 
 CatalogStatePtr Catalog::latest() { return state_->log.latest(); }
 
-TablePtr Catalog::table(const CatalogObject& object) {
+TimelinePtr Catalog::timeline(const CatalogObject& object) {
     ensure(object.is_stored(), "only a table or a materialized view has a folder");
     const std::scoped_lock lock(state_->mutex);
     auto& table = state_->tables[object.folder];
+    if (!table && object.external) table = open_external(state_->host, state_->cache, *object.external, object.folder);
     if (!table) table = std::make_shared<Table>(state_->host, state_->location + "/" + object.folder);
     return table;
+}
+
+TablePtr Catalog::table(const CatalogObject& object) {
+    if (object.external) {
+        fail(duckdb::ExceptionType::PERMISSION,
+             "{} is an external table, which Upwell only reads; change it with the engine that writes it",
+             object.name.text());
+    }
+    return std::static_pointer_cast<Table>(timeline(object));
 }
 
 std::map<std::string, std::vector<int64_t>> Catalog::take_own_versions() {
     std::map<std::string, std::vector<int64_t>> written;
     const std::scoped_lock lock(state_->mutex);
-    for (const auto& [folder, table] : state_->tables) {
+    for (const auto& [folder, timeline] : state_->tables) {
+        auto* table = dynamic_cast<Table*>(timeline.get());
+        if (table == nullptr) continue;
         if (auto versions = table->take_own_versions(); !versions.empty()) written[folder] = std::move(versions);
     }
     return written;
@@ -242,6 +249,21 @@ bool Catalog::create(const CatalogObject& object, IfExists if_exists) {
         if (object.is_stored() && state.find(object.key())) change.dropped.push_back(object.key());
         return state_->discarding(state, change);
     });
+}
+
+void Catalog::create_external(const ObjectName& name, const ExternalSource& source, IfExists if_exists) {
+    const CatalogObject object{.name = name, .folder = new_table_folder(name), .external = checked(source)};
+    if (!may_create(*latest(), object.kind, name, if_exists)) return;
+    // The clean-up of that table would take these files for its own.
+    if (const auto& place = object.external->location; place.starts_with(location() + "/")) {
+        const auto inside = place.substr(location().size() + 1);
+        const auto slash = inside.find('/', inside.find('/') + 1);
+        if (slash != std::string::npos && is_table_folder(inside.substr(0, slash)))
+            fail(kCatalogError, "{} is inside the folder of one of the lake's own tables", quote_value(place));
+    }
+    const auto table = timeline(object);
+    table->latest();
+    create(object, if_exists);
 }
 
 void Catalog::update(const CatalogObject& object, const std::function<void(CatalogObject&)>& edit) {

@@ -41,16 +41,20 @@ enum class Dependents : uint8_t { Restrict, Cascade };
 class Catalog {
 public:
     // Creates the lake if it is absent.
-    Catalog(Host host, const std::string& lake);
+    Catalog(Host host, const std::string& lake, const CacheOptions& cache = CacheOptions::from_environment());
     ~Catalog();
 
     const Host& host() const;
+    // Of all the lake's tables.
+    Cache& cache();
     // Absolute.
     const std::string& location() const;
 
     // Costs one file look-up when nothing is new, and then returns the same pointer.
     CatalogStatePtr latest();
     // Of a stored object. The same pointer for the same folder.
+    TimelinePtr timeline(const CatalogObject& object);
+    // The same, to write to or to clean up. Refuses an external table.
     TablePtr table(const CatalogObject& object);
     // By folder: what this process has committed since the last call.
     std::map<std::string, std::vector<int64_t>> take_own_versions();
@@ -60,6 +64,8 @@ public:
     // False if an existing object was kept. Only an object of the same kind is replaced, and its dependents stay.
     // Refuses an object whose schema or dependencies are gone, or that would depend on itself.
     bool create(const CatalogObject& object, IfExists if_exists);
+    // As create(), once the table has been found readable.
+    void create_external(const ObjectName& name, const ExternalSource& source, IfExists if_exists);
     // Raises Fault::Conflict if the object has been dropped or replaced.
     void update(const CatalogObject& object, const std::function<void(CatalogObject&)>& edit);
     // Refuses if a materialized view depends on the object, since its query has the name.

@@ -12,7 +12,8 @@
 namespace upwell {
 namespace {
 
-constexpr int kFormatVersion = 1;
+// An entry asks for the second only if it has an external table.
+constexpr int kFormatVersion = 2;
 constexpr int64_t kVersionsBetweenCheckpoints = 64;
 
 // In the order of the enumerations.
@@ -44,14 +45,18 @@ std::vector<ObjectKey> decode_keys(const Json& list, const std::string& path) {
 }
 
 Json encode_object(const CatalogObject& object) {
-    return {{"kind", kKinds.at(static_cast<size_t>(object.kind))},
-            {"schema", object.name.schema},
-            {"name", object.name.name},
-            {"folder", object.folder},
-            {"sql", object.sql},
-            {"dependencies", encode_keys(object.dependencies)},
-            {"comment", object.comment},
-            {"undroppedAt", object.undropped_ms}};
+    Json encoded{{"kind", kKinds.at(static_cast<size_t>(object.kind))},
+                 {"schema", object.name.schema},
+                 {"name", object.name.name},
+                 {"folder", object.folder},
+                 {"sql", object.sql},
+                 {"dependencies", encode_keys(object.dependencies)},
+                 {"comment", object.comment},
+                 {"undroppedAt", object.undropped_ms}};
+    if (const auto& source = object.external)
+        encoded["external"] = {
+            {"format", source->format}, {"location", source->location}, {"options", source->options}};
+    return encoded;
 }
 
 CatalogObject decode_object(const Json& object, const std::string& path) {
@@ -62,6 +67,8 @@ CatalogObject decode_object(const Json& object, const std::string& path) {
                           decode_keys(object.at("dependencies"), path),
                           object.value("comment", ""),
                           object.value("undroppedAt", int64_t{0})};
+    if (const auto source = optional_field<Json>(object, "external"))
+        decoded.external = {source->at("format"), source->at("location"), source->at("options")};
     if (decoded.is_stored() && !is_table_folder(decoded.folder))
         fail_damaged(path, "it has the folder " + quote_value(decoded.folder));
     return decoded;
@@ -146,7 +153,10 @@ std::string CatalogLog::encode(const CatalogChange& change) const {
         discarded.push_back(
             {{"id", id}, {"object", encode_object(object)}, {"droppedAt", dropped_ms}, {"purged", is_purged}});
     }
-    Json entry{{"formatVersion", kFormatVersion},
+    const auto is_external = [](const CatalogObject& object) { return object.external.has_value(); };
+    const bool has_external = std::ranges::any_of(change.created, is_external) ||
+                              std::ranges::any_of(change.discarded, is_external, &DroppedObject::object);
+    Json entry{{"formatVersion", has_external ? kFormatVersion : 1},
                {"timestamp", host_.clock->now_ms()},
                {"dropped", encode_keys(change.dropped)},
                {"droppedSchemas", change.dropped_schemas},

@@ -15,9 +15,7 @@ constexpr size_t kIdLength = 12;
 
 NewTable::NewTable(duckdb::ClientContext& context, Catalog& catalog, CatalogObject object, TableDefinition definition)
     : catalog_(catalog), object_(std::move(object)) {
-    const auto id = unique_id();
-    object_.folder = fmt::format("{}/{}-{}", path_safe(object_.name.schema), path_safe(object_.name.name),
-                                 id.substr(id.size() - kIdLength));
+    object_.folder = new_table_folder(object_.name);
     table_ = catalog_.table(object_);
     write_ = std::make_unique<TableWrite>(context, table_, nullptr, std::move(definition));
 }
@@ -37,6 +35,11 @@ SnapshotPtr NewTable::publish(const std::string& operation, IfExists if_exists) 
         throw;
     }
     return may_be_named_ ? snapshot : nullptr;
+}
+
+std::string new_table_folder(const ObjectName& name) {
+    const auto id = unique_id();
+    return fmt::format("{}/{}-{}", path_safe(name.schema), path_safe(name.name), id.substr(id.size() - kIdLength));
 }
 
 bool is_table_folder(const std::string& folder) {

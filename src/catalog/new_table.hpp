@@ -31,6 +31,8 @@ private:
     bool may_be_named_ = false;
 };
 
+// Relative to the lake. Each call gives another.
+std::string new_table_folder(const ObjectName& name);
 // Whether a path inside the lake has the form that a new table's gets.
 bool is_table_folder(const std::string& folder);
 

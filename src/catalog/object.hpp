@@ -4,9 +4,12 @@
 #include <compare>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "external/source.hpp"
 
 namespace upwell {
 
@@ -48,7 +51,8 @@ struct ObjectKey {
 struct CatalogObject {
     ObjectKind kind = ObjectKind::Table;
     ObjectName name;
-    // Of a table or a materialized view, relative to the lake. It never moves and is never reused.
+    // Of a table or a materialized view, relative to the lake. It never moves and is never reused. An external
+    // table has nothing there.
     std::string folder;
     // Of a plain view or a macro: its CREATE statement.
     std::string sql;
@@ -58,9 +62,13 @@ struct CatalogObject {
     std::string comment;
     // Zero if it has never been undropped.
     int64_t undropped_ms = 0;
+    // Of a table that another engine writes.
+    std::optional<ExternalSource> external;
 
     ObjectKey key() const { return {name_space(kind), name}; }
     bool is_stored() const { return kind == ObjectKind::Table || kind == ObjectKind::MaterializedView; }
+    bool is_managed() const { return is_stored() && !external; }
+    std::string_view kind_text() const { return external ? "external table" : kind_name(kind); }
     bool operator==(const CatalogObject&) const = default;
 };
 using CatalogObjectPtr = std::shared_ptr<const CatalogObject>;

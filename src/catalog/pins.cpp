@@ -6,7 +6,7 @@ namespace upwell {
 
 Pins& Pins::of(duckdb::ClientContext& context) { return *context.registered_state->GetOrCreate<Pins>("upwell_pins"); }
 
-SnapshotPtr Pins::pinned(const TablePtr& table) const {
+SnapshotPtr Pins::pinned(const TimelinePtr& table) const {
     const auto found = pinned_.find(table);
     return found == pinned_.end() ? nullptr : found->second;
 }

@@ -10,7 +10,7 @@ namespace upwell {
 // An object that a statement named. The table and the snapshot are null for a plain view or a macro.
 struct ObjectUse {
     CatalogObjectPtr object;
-    TablePtr table;
+    TimelinePtr table;
     SnapshotPtr snapshot;
 };
 
@@ -21,10 +21,10 @@ public:
     static Pins& of(duckdb::ClientContext& context);
 
     // Takes effect at once, also in an open transaction.
-    void pin(const TablePtr& table, SnapshotPtr snapshot) { pinned_[table] = std::move(snapshot); }
+    void pin(const TimelinePtr& table, SnapshotPtr snapshot) { pinned_[table] = std::move(snapshot); }
     void unpin_all() { pinned_.clear(); }
     // Null if the table has no pin.
-    SnapshotPtr pinned(const TablePtr& table) const;
+    SnapshotPtr pinned(const TimelinePtr& table) const;
 
     // What has been bound since forget_uses(), through plain views and macros too. Each object is there once.
     const std::map<ObjectKey, ObjectUse>& uses() const { return uses_; }
@@ -32,7 +32,7 @@ public:
     void forget_uses() { uses_.clear(); }
 
 private:
-    std::map<TablePtr, SnapshotPtr> pinned_;
+    std::map<TimelinePtr, SnapshotPtr> pinned_;
     std::map<ObjectKey, ObjectUse> uses_;
 };
 

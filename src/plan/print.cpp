@@ -36,7 +36,7 @@ public:
             if (fields_) return column.name;
             // A source's columns keep their identity when others come and go.
             const auto identity =
-                relation.kind == Relation::Kind::Source ? column.stored_name() : std::to_string(position);
+                relation.kind == Relation::Kind::Source ? column.identity() : std::to_string(position);
             return fmt::format("{} {}", quote_name(identity), column.type.ToString());
         });
         const auto& name = fields_ ? relation.name : relation.id;

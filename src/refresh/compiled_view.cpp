@@ -1,18 +1,18 @@
 #include "refresh/compiled_view.hpp"
 
+#include <duckdb/common/enum_util.hpp>
 #include <duckdb/main/query_result.hpp>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "exec/indexes.hpp"
-#include "table/delta/header.hpp"
 #include "table/types.hpp"
 
 namespace upwell {
 
 namespace {
 
-SnapshotPtr relabelled(const Snapshot& snapshot, std::shared_ptr<const delta::Header> header) {
+SnapshotPtr relabelled(const Snapshot& snapshot, std::shared_ptr<const TableHeader> header) {
     auto result = std::make_shared<Snapshot>(snapshot);
     result->rows = std::make_shared<FileSet>(snapshot.rows->id, header->definition.schema, snapshot.rows->files);
     result->header = std::move(header);
@@ -36,11 +36,16 @@ SnapshotPtr Source::as_seen(const SnapshotPtr& snapshot) const {
 
 SnapshotPtr with_only(const SnapshotPtr& snapshot, const std::vector<std::string>& stored_names) {
     const auto& schema = snapshot->rows->schema;
-    const std::set<std::string_view> listed(stored_names.begin(), stored_names.end());
-    auto kept = every_position(schema.size());
-    std::erase_if(kept, [&](idx_t column) { return !listed.contains(schema[column].stored_name()); });
-    if (kept.size() == schema.size() || kept.empty()) return snapshot;
-    auto header = std::make_shared<delta::Header>(*snapshot->header);
+    std::unordered_map<std::string_view, idx_t> positions;
+    for (const auto& column : schema) positions.emplace(column.stored_name(), positions.size());
+    Positions kept;
+    for (const auto& name : stored_names) {
+        if (positions.contains(name)) kept.push_back(positions.at(name));
+    }
+    // Other engines move columns as they add one. In our own tables only a replacement does, which means it.
+    if (!snapshot->mark) std::ranges::sort(kept);
+    if (kept == every_position(schema.size()) || kept.empty()) return snapshot;
+    auto header = std::make_shared<TableHeader>(*snapshot->header);
     header->definition = header->definition.with_columns(kept);
     return relabelled(*snapshot, std::move(header));
 }
@@ -73,6 +78,22 @@ CompiledView::CompiledView(Worker& worker, const ObjectName& name, ViewDefinitio
     may_age_ = translation.may_age;
     if (translation.plan) plan_ = prepare_view(Functions(context), translation.plan, name.text(), table_);
     if (plan_ && table_.primary_key.empty()) table_.inferred_key = plan_->view.relation->key;
+    if (plan_) note_used_types();
+}
+
+void CompiledView::note_used_types() {
+    for (const auto& node : inputs_first({plan()->plan})) {
+        const auto* scan = node->as<Scan>();
+        const auto source =
+            scan != nullptr ? std::ranges::find(sources_, scan->relation->id, &Source::id) : sources_.end();
+        if (source == sources_.end() || !source->object->external) continue;
+        for (const auto position : scan->columns) {
+            const auto& column = scan->relation->schema[position];
+            // A struct that gains a field is still the same column.
+            used_types_[source->object->folder][column.stored_name()] =
+                column.type.IsNested() ? duckdb::EnumUtil::ToString(column.type.id()) : column.type.ToString();
+        }
+    }
 }
 
 bool CompiledView::is_current(const CatalogState& catalog) const {

@@ -11,17 +11,17 @@ namespace upwell {
 
 struct Source {
     CatalogObjectPtr object;
-    TablePtr table;
+    TimelinePtr table;
     // The Relation's.
     std::string id;
     // With the columns that the query was bound against, which may not be all.
-    std::shared_ptr<const delta::Header> header;
+    std::shared_ptr<const TableHeader> header;
 
     // A snapshot of the table as the query sees it.
     SnapshotPtr as_seen(const SnapshotPtr& snapshot) const;
 };
 
-// Without the columns that are not listed.
+// Without the columns that are not listed. An external table's are in the list's order.
 SnapshotPtr with_only(const SnapshotPtr& snapshot, const std::vector<std::string>& stored_names);
 
 class CompiledView {
@@ -43,6 +43,7 @@ public:
 
     // Encoded KnownColumns.
     const std::string& known_columns() const { return known_columns_; }
+    const UsedTypes& used_types() const { return used_types_; }
     // Null if the query has an obstacle.
     const ViewPlan* plan() const { return plan_ ? &*plan_ : nullptr; }
     const std::optional<Obstacle>& obstacle() const { return obstacle_; }
@@ -55,12 +56,15 @@ public:
     const ChangePlan& change_plan(const Workplace& place, StrayPairs stray_pairs);
 
 private:
+    void note_used_types();
+
     Worker& worker_;
     ViewDefinition definition_;
     TableDefinition table_;
     std::vector<CatalogObjectPtr> objects_;
     std::vector<Source> sources_;
     std::string known_columns_;
+    UsedTypes used_types_;
     std::optional<ViewPlan> plan_;
     std::optional<Obstacle> obstacle_;
     bool may_age_ = false;

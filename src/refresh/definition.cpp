@@ -70,6 +70,17 @@ std::string QuerySettings::script() const {
     return sql;
 }
 
+void ViewPosition::Input::set_read(const Snapshot& snapshot) {
+    version = snapshot.version;
+    mark = snapshot.mark;
+    time_ms = snapshot.time_ms;
+    revision = mark ? snapshot.header->revision : 0;
+}
+
+bool ViewPosition::Input::is_level_with(const Snapshot& snapshot) const {
+    return has_read(snapshot) && (!mark || revision == snapshot.header->revision);
+}
+
 CatalogObjectPtr ViewPosition::Input::find_in(const CatalogState& catalog) const {
     auto object = catalog.find(key);
     return object && identity_of(*object) == identity ? object : nullptr;
@@ -93,12 +104,15 @@ std::string encode(const ViewPosition& position) {
     const auto& [pace, full_ms, full_rows] = position.track;
     result.update({{"pace", pace}, {"fullMs", full_ms}, {"fullRows", full_rows}});
     if (position.plan) result["plan"] = fmt::format("{:016x}", *position.plan);
-    for (const auto& [key, identity, version] : position.inputs) {
+    for (const auto& [key, identity, version, mark, time_ms, revision] : position.inputs) {
         result["inputs"].push_back({{"kind", kNameSpaces.at(static_cast<size_t>(key.space))},
                                     {"schema", key.name.schema},
                                     {"name", key.name.name},
                                     {"identity", identity}});
         if (version) result["inputs"].back()["version"] = *version;
+        if (mark)
+            result["inputs"].back()["mark"] = {
+                {"table", mark->table}, {"rows", mark->rows}, {"timestamp", time_ms}, {"revision", revision}};
     }
     return result.dump();
 }
@@ -108,6 +122,13 @@ std::string encode(const KnownColumns& columns) { return Json(columns).dump(); }
 KnownColumns known_columns_of(const Snapshot& view, const ObjectName& name) {
     if (!view.domains.contains(kColumnsDomain)) return {};
     return read_domain(view, kColumnsDomain, name, [](const Json& stored) { return stored.get<KnownColumns>(); });
+}
+
+std::string encode(const UsedTypes& types) { return Json(types).dump(); }
+
+UsedTypes used_types_of(const Snapshot& view, const ObjectName& name) {
+    if (!view.domains.contains(kTypesDomain)) return {};
+    return read_domain(view, kTypesDomain, name, [](const Json& stored) { return stored.get<UsedTypes>(); });
 }
 
 ViewDefinition definition_of(const Snapshot& view, const ObjectName& name) {
@@ -130,6 +151,11 @@ ViewPosition position_of(const Snapshot& view, const ObjectName& name) {
                 {{named<NameSpace>(kNameSpaces, input.at("kind")), {input.at("schema"), input.at("name")}},
                  input.at("identity")});
             if (input.contains("version")) position.inputs.back().version = input["version"].get<int64_t>();
+            if (const auto mark = optional_field<Json>(input, "mark")) {
+                position.inputs.back().mark = {mark->at("table"), mark->at("rows")};
+                position.inputs.back().time_ms = mark->at("timestamp");
+                position.inputs.back().revision = mark->at("revision");
+            }
         }
         return position;
     });

@@ -35,6 +35,9 @@ struct ViewDefinition {
 // For the folder of each source, the stored names of the columns that the query has been bound against.
 using KnownColumns = std::map<std::string, std::vector<std::string>>;
 
+// For the folder of each external source, the types of the columns that the plan reads, by their stored names.
+using UsedTypes = std::map<std::string, std::map<std::string, std::string>>;
+
 // What the view's past refreshes have shown of its costs.
 struct TrackRecord {
     // The time that applying changes takes, over the time estimated.
@@ -52,6 +55,15 @@ struct ViewPosition {
         std::string identity;
         // Of a table.
         std::optional<int64_t> version;
+        // Of an external table: which moment that version was, when it was made, and the revision of its header.
+        std::optional<Mark> mark;
+        int64_t time_ms = 0;
+        uint64_t revision = 0;
+
+        void set_read(const Snapshot& snapshot);
+        // Whether it has the rows that were read. Its columns may have changed.
+        bool has_read(const Snapshot& snapshot) const { return version == snapshot.version && mark == snapshot.mark; }
+        bool is_level_with(const Snapshot& snapshot) const;
 
         // Null if the name is gone or means something else.
         CatalogObjectPtr find_in(const CatalogState& catalog) const;
@@ -71,14 +83,16 @@ struct ViewPosition {
 inline constexpr auto kDefinitionDomain = "upwell.view";
 inline constexpr auto kPositionDomain = "upwell.position";
 inline constexpr auto kColumnsDomain = "upwell.sourceColumns";
+inline constexpr auto kTypesDomain = "upwell.sourceTypes";
 
 std::string encode(const ViewDefinition& definition);
 std::string encode(const ViewPosition& position);
 std::string encode(const KnownColumns& columns);
+std::string encode(const UsedTypes& types);
 // The name is for errors.
 ViewDefinition definition_of(const Snapshot& view, const ObjectName& name);
 ViewPosition position_of(const Snapshot& view, const ObjectName& name);
-
 KnownColumns known_columns_of(const Snapshot& view, const ObjectName& name);
+UsedTypes used_types_of(const Snapshot& view, const ObjectName& name);
 
 }  // namespace upwell

@@ -37,9 +37,11 @@ void record_refresh(const Table& view, const RefreshRecord& record) noexcept {
             line.update({{"incrementalMs", estimates->incremental_ms}, {"fullMs", estimates->full_ms}});
         if (record.error) line["error"] = *record.error;
         const auto day = duckdb::Date::ToString(duckdb::Date::EpochToDate(record.started_ms / 1000));
+        // A file for each hour, since an object store rewrites what is appended to.
+        const auto path =
+            fmt::format("{}/{}T{:02}.jsonl", folder_of(view), day, record.started_ms % kMsPerDay / kMsPerHour);
         // The line break comes first, so that a line that a crash cut short spoils no other.
-        view.host().store->append(folder_of(view) + "/" + day + ".jsonl",
-                                  "\n" + line.dump(-1, ' ', false, Json::error_handler_t::replace));
+        view.host().store->append(path, "\n" + line.dump(-1, ' ', false, Json::error_handler_t::replace));
     });
 }
 

@@ -184,11 +184,14 @@ void Job::set_position(TableWrite& write) const {
         position.inputs.push_back({object->key(), ViewPosition::Input::identity_of(*object)});
         const auto source = std::ranges::find(compiled_.sources(), object, &Source::object);
         if (source == compiled_.sources().end()) continue;
-        position.inputs.back().version = sources_.at(source->id).after->version;
-        write.depend_on(source->table->log().entry_path(*position.inputs.back().version));
+        const auto& read = *sources_.at(source->id).after;
+        position.inputs.back().set_read(read);
+        if (const auto* own = dynamic_cast<const Table*>(source->table.get()))
+            write.depend_on(own->log().entry_path(read.version));
     }
     write.set_domain(kPositionDomain, encode(position));
     write.set_domain(kColumnsDomain, compiled_.known_columns());
+    if (!compiled_.used_types().empty()) write.set_domain(kTypesDomain, encode(compiled_.used_types()));
 }
 
 }  // namespace upwell

@@ -5,9 +5,9 @@
 
 #include "base/error.hpp"
 #include "base/tasks.hpp"
+#include "base/text.hpp"
 #include "exec/indexes.hpp"
 #include "refresh/cost.hpp"
-#include "table/delta/replay.hpp"
 
 namespace upwell {
 namespace {
@@ -30,13 +30,9 @@ bool has_same_inputs(const ViewPosition& position, const CatalogState& catalog) 
     return std::ranges::all_of(position.inputs, [&](const auto& input) { return input.find_in(catalog) != nullptr; });
 }
 
-// Whether the view's position would keep old files or many commits, although no row has changed since.
-bool lags_behind(const SourceRanges& sources) {
-    constexpr int64_t kMostVersionsBehind = 16;
-    return std::ranges::any_of(sources | std::views::values, [](const SourceRange& range) {
-        return range.before && (range.after->version - range.before->version >= kMostVersionsBehind ||
-                                !delta::compare_files(range.before->rows->files, range.after->rows->files).empty());
-    });
+Reason expired_by(const std::exception& error) {
+    return {"CHANGES_EXPIRED",
+            fmt::format("Another engine has cleaned up what changed: {}.", duckdb::ErrorData(error).RawMessage())};
 }
 
 // A key that the old rows need not have had cannot be relied on.
@@ -49,7 +45,7 @@ bool keeps_key(const TableDefinition& before, const TableDefinition& after) {
 
 }  // namespace
 
-SnapshotPtr Versions::of(const TablePtr& table) {
+SnapshotPtr Versions::of(const TimelinePtr& table) {
     auto& snapshot = pinned_[table];
     if (!snapshot) snapshot = table->latest();
     return snapshot;
@@ -94,7 +90,7 @@ std::shared_ptr<CompiledView> compile_stored_view(Workshop& workshop, const Call
     bool hides_columns = false;
     for (const auto& input : position.inputs) {
         if (!known.contains(input.identity)) continue;
-        const auto table = workshop.catalog().table(*input.find_in(*catalog));
+        const auto table = workshop.catalog().timeline(*input.find_in(*catalog));
         narrowed.set(table, with_only(versions.of(table), known.at(input.identity)));
         hides_columns |= narrowed.of(table) != versions.of(table);
     }
@@ -167,8 +163,7 @@ bool Refresh::is_up_to_date() {
     const auto catalog = workshop_.catalog().latest();
     return !position_.moves_alone && std::ranges::all_of(position_.inputs, [&](const ViewPosition::Input& input) {
         const auto object = input.find_in(*catalog);
-        return object &&
-               (!input.version || versions_.of(workshop_.catalog().table(*object))->version == *input.version);
+        return object && (!input.version || input.is_level_with(*versions_.of(workshop_.catalog().timeline(*object))));
     });
 }
 
@@ -176,7 +171,7 @@ void Refresh::compile() {
     read_view();
     const auto is_unchanged = [&](const Source& source) {
         const auto header = versions_.of(source.table)->header;
-        return header == source.header || header->metadata == source.header->metadata;
+        return header == source.header || header->revision == source.header->revision;
     };
     auto& compiled = known_.compiled;
     if (compiled && compiled->is_current(*workshop_.catalog().latest()) &&
@@ -189,19 +184,22 @@ void Refresh::decide() {
     now_micros_ = workshop_.now_ms() * 1000;
     compile();
     sources_ = sources_now(compiled(), versions_);
-    for (const auto& source : compiled().sources()) {
-        const auto read = version_read(source);
-        if (read > sources_.at(source.id).after->version && source.table->latest()->version >= read) {
-            raise_fault(Fault::Conflict, kOvertaken);
-        }
-    }
+    for (const auto& source : compiled().sources()) check_not_overtaken(source);
     record_.mode = kFull;
     if (extent_ == Extent::Everything) {
         record_.reason = {"REQUESTED", "REFRESH asked for FULL."};
         return;
     }
+    refuse_retyped_columns();
     if (const auto& obstacle = compiled().obstacle()) return choose_recompute({obstacle->code, obstacle->sentence});
-    if (auto reason = find_changes()) return choose_recompute(std::move(*reason));
+    std::optional<Reason> reason;
+    try {
+        reason = find_changes();
+    } catch (const std::exception& error) {
+        if (!is_cleaned_up(error)) throw;
+        reason = expired_by(error);
+    }
+    if (reason) return choose_recompute(std::move(*reason));
 
     const auto has_changes = [](const auto& source) { return !source.second.changes.empty(); };
     if (!compiled().moves_alone() && std::ranges::none_of(sources_, has_changes) &&
@@ -233,9 +231,66 @@ bool Refresh::weigh(Job& job, Profile* profile) {
     return false;
 }
 
-std::optional<int64_t> Refresh::version_read(const Source& source) const {
+const ViewPosition::Input* Refresh::input_of(const Source& source) const {
     const auto input = std::ranges::find(position_.inputs, source.object->folder, &ViewPosition::Input::identity);
-    return input == position_.inputs.end() ? std::nullopt : input->version;
+    return input == position_.inputs.end() || !input->version ? nullptr : &*input;
+}
+
+void Refresh::check_not_overtaken(const Source& source) const {
+    const auto* input = input_of(source);
+    const auto& pinned = *sources_.at(source.id).after;
+    if (input == nullptr || input->version == pinned.version) return;
+    auto& table = *source.table;
+    // Versions of an external table need have no order, and it may have been rolled back.
+    const bool is_overtaken =
+        pinned.mark ? pinned.time_ms != 0 && input->time_ms > pinned.time_ms && table.latest()->mark != pinned.mark
+                    : input->version > pinned.version && table.latest()->version >= input->version;
+    if (is_overtaken) raise_fault(Fault::Conflict, kOvertaken);
+}
+
+void Refresh::refuse_retyped_columns() const {
+    const auto& types = compiled().used_types();
+    if (types.empty()) return;
+    auto earlier = used_types_of(*snapshot_, object_->name);
+    for (const auto& source : compiled().sources()) {
+        const auto* input = input_of(source);
+        if (!types.contains(source.object->folder) || input == nullptr || !input->mark ||
+            input->mark->table != sources_.at(source.id).after->mark.value().table)
+            continue;
+        const auto& before = earlier[source.object->folder];
+        for (const auto& [column, type] : types.at(source.object->folder)) {
+            if (!before.contains(column) || before.at(column) == type) continue;
+            fail(ExceptionType::BINDER,
+                 "the column {} of {} has changed its type from {} to {}; if the query still means the same, use "
+                 "REFRESH MATERIALIZED VIEW {} FULL",
+                 quote_name(std::ranges::find(source.header->definition.schema, column, &Column::stored_name)->name),
+                 source.object->name.text(), before.at(column), type, object_->name.text());
+        }
+    }
+}
+
+std::optional<Reason> Refresh::find_start(const Source& source, SourceRange& range) {
+    const auto name = source.object->name.text();
+    const auto* input = input_of(source);
+    if (input == nullptr) return Reason{"SOURCE_REPLACED", name + " is not the table that the view last read."};
+    const auto version = input->version.value();
+    const auto& mark = range.after->mark;
+    if (mark && (!input->mark || input->mark->table != mark->table))
+        return Reason{"SOURCE_REPLACED", name + " has been made anew since the view last read it."};
+    if (!mark && version > range.after->version)
+        return Reason{"SOURCE_REPLACED", name + " is at an earlier version than the view last read."};
+    range.lease = source.table->hold(version);
+    const auto known = known_.reflected.find(source.object->folder);
+    const bool is_known = known != known_.reflected.end() && input->has_read(*known->second);
+    const auto before = !range.lease ? nullptr : is_known ? known->second : source.table->at(version);
+    if (!before && known_.table->latest()->version > snapshot_->version) raise_fault(Fault::Conflict, kOvertaken);
+    if (!before)
+        return Reason{"CHANGES_EXPIRED", fmt::format("The log of {} no longer has version {}.", name, version)};
+    if (!input->has_read(*before))
+        return Reason{"SOURCE_REPLACED",
+                      fmt::format("Version {} of {} is not the one that the view last read.", version, name)};
+    range.before = before;
+    return std::nullopt;
 }
 
 std::optional<Reason> Refresh::find_changes() {
@@ -244,20 +299,11 @@ std::optional<Reason> Refresh::find_changes() {
                             "The query has another plan now: a plain view, a macro, a table function's argument or "
                             "Upwell itself changed."};
     for (const auto& source : compiled().sources()) {
-        const auto name = source.object->name.text();
-        const auto version = version_read(source);
-        if (!version) return Reason{"SOURCE_REPLACED", name + " is not the table that the view last read."};
         auto& range = sources_.at(source.id);
-        if (*version > range.after->version)
-            return Reason{"SOURCE_REPLACED", name + " is at an earlier version than the view last read."};
-        range.lease = source.table->hold(*version);
-        const auto known = known_.reflected.find(source.object->folder);
-        const bool is_known = known != known_.reflected.end() && known->second->version == *version;
-        const auto before = !range.lease ? nullptr : is_known ? known->second : source.table->at(*version);
-        if (!before && known_.table->latest()->version > snapshot_->version) raise_fault(Fault::Conflict, kOvertaken);
-        if (!before)
-            return Reason{"CHANGES_EXPIRED", fmt::format("The log of {} no longer has version {}.", name, *version)};
-        Reason redefined{"SOURCE_SCHEMA_CHANGED", fmt::format("The columns or the key of {} changed.", name)};
+        if (auto reason = find_start(source, range)) return reason;
+        const auto before = range.before;
+        Reason redefined{"SOURCE_SCHEMA_CHANGED",
+                         fmt::format("The columns or the key of {} changed.", source.object->name.text())};
         const auto& seen = source.header->definition;
         if (!keeps_key(before->definition(), seen)) return redefined;
         if (before->header != source.header &&
@@ -269,6 +315,15 @@ std::optional<Reason> Refresh::find_changes() {
     // Its digest covers the columns that it reads, and no others.
     if (position_.plan != compiled().plan()->plan->digest) return why_plan_differs;
     return std::nullopt;
+}
+
+bool Refresh::is_cleaned_up(const std::exception& error) const {
+    // A missing file of the lake's own is damage.
+    const auto message = duckdb::ErrorData(error).RawMessage();
+    const bool is_own = message.find(known_.table->location()) != std::string::npos;
+    return is_fault(error, Fault::Absent) && !is_own &&
+           std::ranges::any_of(compiled().sources(),
+                               [](const Source& source) { return source.object->external.has_value(); });
 }
 
 void Refresh::choose_recompute(Reason reason) {
@@ -290,13 +345,14 @@ void Refresh::apply_changes(Profile* profile) {
             if (job.apply_changes(write, record_) || !has_same_inputs(position_, *workshop_.catalog().latest()))
                 return commit(write);
             record_.mode = kNoData;
-            if (lags_behind(sources_)) commit(write);
+            if (lags_behind()) commit(write);
             return;
         } catch (const std::exception& error) {
             if (is_fault(error, Fault::CacheDamage) && !std::exchange(has_seen_damage, true)) {
                 workshop_.cache().distrust();
                 continue;
             }
+            if (is_cleaned_up(error)) return choose_recompute(expired_by(error));
             if (!may_come_from_rows(error) || duckdb::ValidChecker::IsInvalidated(*caller_.context.db)) throw;
             if (is_fault(error, Fault::Defect)) return choose_recompute({"DEFECT", message_of(error) + "."});
             if (std::exchange(stray_pairs_, StrayPairs::CancelAtOnce) == StrayPairs::CancelLate) continue;
@@ -317,8 +373,20 @@ void Refresh::warm_new_files() {
     warm_cache(job.place(), compiled().change_plan(job.place(), StrayPairs::CancelLate).roots(), Warming::NewFiles);
 }
 
+bool Refresh::lags_behind() const {
+    constexpr int64_t kMostVersionsBehind = 16;
+    return std::ranges::any_of(compiled().sources(), [&](const Source& source) {
+        const auto& range = sources_.at(source.id);
+        if (!range.before) return false;
+        // Nothing holds an external table's old versions.
+        if (range.after->mark) return !input_of(source)->is_level_with(*range.after);
+        return range.after->version - range.before->version >= kMostVersionsBehind ||
+               !compare_files(range.before->rows->files, range.after->rows->files).empty();
+    });
+}
+
 void Refresh::catch_up() {
-    if (!lags_behind(sources_)) return;
+    if (!lags_behind()) return;
     const auto job = new_job(now_micros_);
     TableWrite write(job.place().context, known_.table, snapshot_);
     job.set_position(write);

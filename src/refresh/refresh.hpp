@@ -8,14 +8,14 @@ namespace upwell {
 // The one version of each table that all the views of a statement see.
 class Versions {
 public:
-    SnapshotPtr of(const TablePtr& table);
-    void set(const TablePtr& table, SnapshotPtr snapshot) { pinned_[table] = std::move(snapshot); }
+    SnapshotPtr of(const TimelinePtr& table);
+    void set(const TimelinePtr& table, SnapshotPtr snapshot) { pinned_[table] = std::move(snapshot); }
     void pin_in(duckdb::ClientContext& context) const;
     // Takes those that a query has just bound.
     void adopt_from(duckdb::ClientContext& context);
 
 private:
-    std::map<TablePtr, SnapshotPtr> pinned_;
+    std::map<TimelinePtr, SnapshotPtr> pinned_;
 };
 
 // Binds the query against these versions.
@@ -47,15 +47,21 @@ public:
     const SnapshotPtr& view() const { return snapshot_; }
     const ViewPosition& position() const { return position_; }
     StrayPairs stray_pairs() const { return stray_pairs_; }
-    // The version that the view reflects, if it reflects this table.
-    std::optional<int64_t> version_read(const Source& source) const;
 
 private:
     void run_unrecorded(Profile* profile);
     void read_view();
     bool is_up_to_date();
-    // Why the changes cannot be used.
+    // Raises Fault::Conflict if the view has been refreshed past the pinned version.
+    void check_not_overtaken(const Source& source) const;
+    // Null unless the view reflects this table.
+    const ViewPosition::Input* input_of(const Source& source) const;
+    void refuse_retyped_columns() const;
+    // These say why the changes cannot be used. The first finds the snapshot that the view reflects.
+    std::optional<Reason> find_start(const Source& source, SourceRange& range);
     std::optional<Reason> find_changes();
+    // Whether a file may be missing because another engine has removed it.
+    bool is_cleaned_up(const std::exception& error) const;
     // Refuses under INCREMENTAL STRICT.
     void choose_recompute(Reason reason);
     Job new_job(int64_t before_micros);
@@ -66,6 +72,8 @@ private:
     void warm_new_files();
     void recompute();
     void recompute(OldRows old_rows);
+    // Whether the view's position should move, although no row has changed since.
+    bool lags_behind() const;
     // When no row has changed, but the view would keep its sources from being cleaned up.
     void catch_up();
     void commit(TableWrite& write);

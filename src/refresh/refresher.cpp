@@ -118,10 +118,14 @@ CheckResult Refresher::check(const Caller& caller, const CatalogObjectPtr& view)
     Versions versions;
     for (const auto& input : position.inputs) {
         const auto object = input.find_in(*catalog);
-        const auto table = object && input.version ? workshop_->catalog().table(*object) : nullptr;
-        const auto rows =
-            table && leases.emplace_back(table->hold(*input.version)) ? table->at(*input.version) : nullptr;
-        if (!object || (input.version && !rows)) {
+        const auto table = object && input.version ? workshop_->catalog().timeline(*object) : nullptr;
+        SnapshotPtr rows;
+        if (table && leases.emplace_back(table->hold(*input.version))) {
+            // An external table's columns can change with no new version.
+            rows = table->latest();
+            if (!input.is_level_with(*rows)) rows = table->at(*input.version);
+        }
+        if (!object || (input.version && (!rows || !input.has_read(*rows)))) {
             fail(duckdb::ExceptionType::INVALID_INPUT,
                  "cannot check {}: {} is no longer to be had as the view last read it; refresh the view first",
                  view->name.text(), input.key.name.text());

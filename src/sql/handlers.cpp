@@ -18,6 +18,8 @@ struct Handler {
 constexpr auto kHandlers = std::to_array<Handler>({
     {"CREATE TABLE", create_table},
     {"CREATE OR REPLACE TABLE", create_table},
+    {"CREATE EXTERNAL TABLE", create_external_table},
+    {"CREATE OR REPLACE EXTERNAL TABLE", create_external_table},
     {"CREATE MATERIALIZED VIEW", create_view},
     {"CREATE OR REPLACE MATERIALIZED VIEW", create_view},
     {"REFRESH", refresh_view},

@@ -98,7 +98,7 @@ std::vector<CatalogObjectPtr> named_tables(duckdb::ClientContext& context,
     if (!arguments.empty()) return {named_table(context, arguments.front())};
     std::vector<CatalogObjectPtr> objects;
     for (const auto& [key, object] : LakeTransaction::of(context).names()->objects) {
-        if (object->is_stored()) objects.push_back(object);
+        if (object->is_managed()) objects.push_back(object);
     }
     return objects;
 }

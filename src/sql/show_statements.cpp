@@ -25,7 +25,7 @@ std::pair<CatalogObjectPtr, SnapshotPtr> read_table(Statement& statement) {
     const auto name = statement.cursor.qualified_name();
     statement.cursor.expect_end();
     auto object = stored_relation(statement, name);
-    return {object, statement.engine.catalog().table(*object)->latest()};
+    return {object, statement.engine.catalog().timeline(*object)->latest()};
 }
 
 std::string comment_clause(const std::string& comment) {
@@ -63,6 +63,14 @@ std::string table_sql(const ObjectName& name, const TableDefinition& table) {
                        table_clauses(table));
 }
 
+std::string external_table_sql(const ObjectName& name, const ExternalSource& source) {
+    std::vector<std::string> pairs;
+    for (const auto& [key, value] : source.options) pairs.push_back(quote_value(key) + " = " + quote_value(value));
+    return fmt::format("CREATE EXTERNAL TABLE {} USING {} LOCATION {}{}", name.text(),
+                       duckdb::StringUtil::Upper(source.format), quote_value(source.location),
+                       pairs.empty() ? "" : fmt::format(" OPTIONS ({})", fmt::join(pairs, ", ")));
+}
+
 std::string materialized_view_sql(const ObjectName& name, const Snapshot& snapshot) {
     const auto& table = snapshot.definition();
     const auto view = definition_of(snapshot, name);
@@ -86,31 +94,35 @@ Result describe_detail(Statement& statement) {
     // Then `detail` is the name of a table or a schema.
     if (cursor.at_end() || cursor.peek(".")) return run_with_duckdb(statement, cursor.statement());
     const auto [object, snapshot] = read_table(statement);
-    const auto& header = *snapshot->header;
-    const auto& table = header.definition;
-    const auto commit = statement.engine.catalog().table(*object)->commit_of(snapshot->version);
+    const auto& table = snapshot->definition();
+    const auto* delta = dynamic_cast<const delta::Header*>(snapshot->header.get());
+    const auto commit = statement.engine.catalog().timeline(*object)->describe(snapshot->version);
     return record_result(
-        statement, {
-                       {"format", "delta"},
-                       {"id", header.metadata.id},
-                       {"name", object->name.schema + "." + object->name.name},
-                       {"kind", std::string(kind_name(object->kind))},
-                       {"description", text_or_null(table.comment)},
-                       {"location", header.folder->location},
-                       {"createdAt", timestamp_value(header.metadata.created_ms)},
-                       {"lastModified", commit ? timestamp_value(commit->time_ms) : Value(LogicalType::TIMESTAMP_TZ)},
-                       {"version", Value::BIGINT(snapshot->version)},
-                       {"primaryKey", list_value(names_at(table.schema, table.primary_key))},
-                       {"partitionColumns", list_value(names_at(table.schema, table.partition_columns))},
-                       {"clusteringColumns", list_value(names_at(table.schema, table.cluster_columns))},
-                       {"numRows", count_value(snapshot->rows->live_rows())},
-                       {"numFiles", count_value(snapshot->rows->files.size())},
-                       {"sizeInBytes", count_value(stored_bytes(snapshot->rows->files))},
-                       {"properties", map_value(table.properties, LogicalType::VARCHAR)},
-                       {"minReaderVersion", header.protocol.reader_version},
-                       {"minWriterVersion", header.protocol.writer_version},
-                       {"tableFeatures", list_value(header.protocol.writer_features)},
-                   });
+        statement,
+        {
+            {"format", object->external ? object->external->format : "delta"},
+            {"id", delta != nullptr ? delta->metadata.id : snapshot->header->folder->table_id},
+            {"name", object->name.schema + "." + object->name.name},
+            {"kind", std::string(object->kind_text())},
+            {"description", text_or_null(table.comment)},
+            {"location", snapshot->header->folder->location},
+            {"createdAt",
+             delta != nullptr ? timestamp_value(delta->metadata.created_ms) : Value(LogicalType::TIMESTAMP_TZ)},
+            {"lastModified", commit ? timestamp_value(commit->time_ms) : Value(LogicalType::TIMESTAMP_TZ)},
+            {"version", Value::BIGINT(snapshot->version)},
+            {"primaryKey", list_value(names_at(table.schema, table.primary_key))},
+            {"partitionColumns", list_value(names_at(table.schema, table.partition_columns))},
+            {"clusteringColumns", list_value(names_at(table.schema, table.cluster_columns))},
+            {"numRows", count_value(snapshot->rows->live_rows())},
+            {"numFiles", count_value(snapshot->rows->files.size())},
+            {"sizeInBytes", count_value(stored_bytes(snapshot->rows->files))},
+            {"properties", map_value(table.properties, LogicalType::VARCHAR)},
+            {"minReaderVersion",
+             delta != nullptr ? Value(delta->protocol.reader_version) : Value(LogicalType::INTEGER)},
+            {"minWriterVersion",
+             delta != nullptr ? Value(delta->protocol.writer_version) : Value(LogicalType::INTEGER)},
+            {"tableFeatures", list_value(delta != nullptr ? delta->protocol.writer_features : std::set<std::string>())},
+        });
 }
 
 Result show_create(Statement& statement) {
@@ -122,7 +134,9 @@ Result show_create(Statement& statement) {
     cursor.expect_end();
     if (kind != ObjectKind::Table) check_kind(*object, kind);
     std::string sql;
-    if (object->is_stored()) {
+    if (object->external) {
+        sql = external_table_sql(object->name, *object->external);
+    } else if (object->is_stored()) {
         const auto snapshot = statement.engine.catalog().table(*object)->latest();
         sql = object->kind == ObjectKind::Table ? table_sql(object->name, snapshot->definition())
                                                 : materialized_view_sql(object->name, *snapshot);
@@ -152,12 +166,14 @@ Result show_partitions(Statement& statement) {
                                    {"numFiles", LogicalType::BIGINT},
                                    {"sizeInBytes", LogicalType::BIGINT},
                                    {"lastChanged", LogicalType::TIMESTAMP_TZ}});
-    const LastChanges changes(*statement.engine.catalog().table(*object), *snapshot);
+    std::optional<LastChanges> changes;
+    if (object->is_managed()) changes.emplace(*statement.engine.catalog().table(*object), *snapshot);
     std::vector<ValueRow> rows;
     for (const auto& [key, files] : files_by_partition(snapshot->rows->files, table.schema, table.partition_columns)) {
         auto& row = rows.emplace_back(partition_of(*files[0], table.schema, table.partition_columns).values);
-        row.insert(row.end(), {count_value(live_rows(files)), count_value(files.size()),
-                               count_value(stored_bytes(files)), timestamp_value(changes.time_ms(files))});
+        row.insert(row.end(),
+                   {count_value(live_rows(files)), count_value(files.size()), count_value(stored_bytes(files)),
+                    changes ? timestamp_value(changes->time_ms(files)) : Value()});
     }
     std::ranges::sort(rows, [](const ValueRow& a, const ValueRow& b) {
         return std::ranges::lexicographical_compare(a, b, duckdb::ValueOperations::DistinctLessThan);
@@ -174,7 +190,7 @@ Result show_dropped(Statement& statement) {
         if (dropped.is_purged) continue;
         Value until;
         attempt([&] { until = timestamp_value(statement.engine.janitor().kept_until_ms(dropped)); });
-        rows.push_back({dropped.object.name.text(), std::string(kind_name(dropped.object.kind)),
+        rows.push_back({dropped.object.name.text(), std::string(dropped.object.kind_text()),
                         timestamp_value(dropped.dropped_ms), until});
     }
     return rows_result(statement,

@@ -22,39 +22,48 @@ using duckdb::Value;
 
 constexpr auto kError = duckdb::ExceptionType::INVALID_INPUT;
 
-// Both are included.
-std::pair<int64_t, int64_t> version_range(ClientContext& context, const ObjectUse& use,
-                                          const std::vector<Value>& arguments) {
+// Those from the first argument to the second, oldest first.
+std::vector<int64_t> versions_in(ClientContext& context, const ObjectUse& use, const std::vector<Value>& arguments) {
     constexpr auto kWhat = "table_changes()";
+    auto& table = *use.table;
     const auto newest = use.snapshot->version;
     const auto is_version = [](const Value& value) {
         return value.type().IsNumeric() || whole_number(value.ToString());
     };
-    const auto last_before = [&](int64_t time_ms) {
-        return std::min(newest, use.table->version_at(time_ms).value_or(-1));
+    std::vector<int64_t> versions;
+    for (auto version = newest; version > kNoVersion; version = table.previous(version).value_or(kNoVersion))
+        versions.push_back(version);
+    std::ranges::reverse(versions);
+    // Each is a place in the list: that of the first version that is wanted, or of the first that no longer is.
+    const auto after_time = [&](int64_t time_ms) {
+        const auto version = table.version_at(time_ms);
+        return version ? std::min(std::ranges::find(versions, *version) - versions.begin() + 1, std::ssize(versions))
+                       : 0;
     };
+    const auto place_of = [&](int64_t version) { return std::ranges::find(versions, version) - versions.begin(); };
     const auto& from = arguments[1];
-    const auto first =
-        is_version(from) ? to_version(from, kWhat) : last_before(to_time_ms(context, from, kWhat) - 1) + 1;
     const auto to = arguments.size() > 2 ? arguments[2] : Value::BIGINT(newest);
-    const auto last = is_version(to) ? to_version(to, kWhat) : last_before(to_time_ms(context, to, kWhat));
+    const auto first =
+        is_version(from) ? place_of(to_version(from, kWhat)) : after_time(to_time_ms(context, from, kWhat) - 1);
+    const auto end = arguments.size() == 2 ? std::ssize(versions)
+                     : is_version(to)      ? place_of(to_version(to, kWhat)) + 1
+                                           : after_time(to_time_ms(context, to, kWhat));
     // A range that ends just before it starts is empty, so that a reader who has seen everything can ask again.
-    if (first < 0 || last > newest || first > last + 1) {
-        fail(kError, "{} has no changes from version {} to {}; its versions end at {}", use.object->name.text(), first,
-             last, newest);
+    const bool is_unknown = first == std::ssize(versions) && is_version(from) && to_version(from, kWhat) - 1 != newest;
+    if (is_unknown || end > std::ssize(versions) || first > end) {
+        fail(kError, "{} has no changes from version {} to {}; its versions end at {}", use.object->name.text(),
+             from.ToString(), to.ToString(), newest);
     }
-    return {first, last};
+    return {versions.begin() + first, versions.begin() + end};
 }
 
 // Reads one commit at each call.
 struct ChangeReader {
     bool operator()(ClientContext& context, ColumnDataCollection& output) {
-        const int64_t version = before ? before->version + 1 : 0;
-        if (version > last->version) return false;
-        const auto step = use.table->step_after(before);
-        if (!step)
-            fail(duckdb::ExceptionType::IO, "the log entry {} is missing",
-                 quote_value(use.table->log().entry_path(version)));
+        if (next == versions.size()) return false;
+        const auto version = versions[next++];
+        const auto step = use.table->step(before, version);
+        if (!step) fail(duckdb::ExceptionType::IO, "the log of {} lacks version {}", use.object->name.text(), version);
         // A replacement, and not just columns that came or went.
         if (step->changes_schema && !step->transitions.empty() &&
             !keeps_columns(before->rows->schema, step->snapshot->rows->schema)) {
@@ -62,7 +71,7 @@ struct ChangeReader {
                  use.object->name.text());
         }
         before = step->snapshot;
-        const auto time_ms = before->time_ms != 0 ? before->time_ms : use.table->commit_of(version).value().time_ms;
+        const auto time_ms = before->time_ms != 0 ? before->time_ms : use.table->describe(version).value().time_ms;
         read_row_changes(context, last->definition(), net_changes(step->transitions), [&](duckdb::DataChunk& typed) {
             duckdb::DataChunk rows;
             for (auto& column : typed.data) rows.data.emplace_back(column);
@@ -75,47 +84,51 @@ struct ChangeReader {
     }
 
     ObjectUse use;
+    std::vector<int64_t> versions;
     // Null before the first commit.
     SnapshotPtr before;
     SnapshotPtr last;
+    size_t next = 0;
 };
+
+void check_retained(Table& table, const ObjectUse& use, int64_t first) {
+    const auto retention_ms = use.snapshot->options().change_retention_ms;
+    const auto commit = table.commit_of(first);
+    const auto horizon = table.keep_folder().horizon();
+    if (!commit || commit->time_ms <= table.host().clock->now_ms() - retention_ms ||
+        (horizon > 0 && first <= horizon) || retention_ms == 0) {
+        fail(kError,
+             "the changes of {} in version {} have expired, as 'cdc.data.retain.hours' is {}; it has those from "
+             "version {} on",
+             use.object->name.text(), first, retention_ms / kMsPerHour,
+             std::max(oldest_retained(table, retention_ms), first) + 1);
+    }
+}
 
 BoundRows bind_changes(ClientContext& context, const std::vector<Value>& arguments) {
     auto& transaction = LakeTransaction::of(context);
     const auto use = transaction.use(named_table(context, arguments[0]));
     const auto& name = use.object->name;
-    const auto [first, last] = version_range(context, use, arguments);
-    if (first > last) return {with_change_columns(use.snapshot->rows->schema), [](auto&, auto&) { return false; }};
-
-    const auto retention_ms = use.snapshot->options().change_retention_ms;
-    const auto oldest = oldest_retained(*use.table, retention_ms);
-    const auto commit = use.table->commit_of(first);
-    const auto horizon = use.table->keep_folder().horizon();
-    if (!commit || commit->time_ms <= use.table->host().clock->now_ms() - retention_ms ||
-        (horizon > 0 && first <= horizon) || retention_ms == 0) {
-        fail(kError,
-             "the changes of {} in version {} have expired, as 'cdc.data.retain.hours' is {}; it has those from "
-             "version {} on",
-             name.text(), first, retention_ms / kMsPerHour, std::max(oldest, first) + 1);
-    }
-    const ChangeReader reader{use, first == 0 ? nullptr : transaction.hold(*use.table, first - 1, name),
-                              transaction.hold(*use.table, last, name)};
-    if (first == 0) transaction.hold(*use.table, 0, name);
+    const auto versions = versions_in(context, use, arguments);
+    if (versions.empty()) return {with_change_columns(use.snapshot->rows->schema), [](auto&, auto&) { return false; }};
+    if (use.object->is_managed())
+        check_retained(*LakeDatabase::of(*context.db).names().table(*use.object), use, versions.front());
+    const auto start = use.table->previous(versions.front());
+    if (!start)
+        fail(kError, "the changes of {} in version {} have expired with the version before it", name.text(),
+             versions.front());
+    const auto oldest = transaction.hold(*use.table, *start == kNoVersion ? versions.front() : *start, name);
+    const ChangeReader reader{use, versions, *start == kNoVersion ? nullptr : oldest,
+                              transaction.hold(*use.table, versions.back(), name)};
     return {with_change_columns(reader.last->rows->schema), reader};
 }
 
-ValueRow history_row(int64_t version, const delta::Commit& commit) {
-    std::map<std::string, int64_t> metrics;
-    for (const auto& [word, files] : {std::pair("Added", &commit.adds), std::pair("Removed", &commit.removes)}) {
-        metrics[fmt::format("num{}Files", word)] = std::ssize(*files);
-        auto& bytes = metrics[fmt::format("num{}Bytes", word)];
-        for (const auto& file : *files) bytes += static_cast<int64_t>(file.bytes);
-    }
+ValueRow history_row(int64_t version, const VersionInfo& commit) {
     return {Value::BIGINT(version),
             timestamp_value(commit.time_ms),
             text_or_null(commit.operation),
             map_value(commit.parameters, LogicalType::VARCHAR),
-            map_value(metrics, LogicalType::BIGINT),
+            map_value(commit.metrics, LogicalType::BIGINT),
             Value::BOOLEAN(commit.is_blind_append),
             text_or_null(commit.engine)};
 }
@@ -133,8 +146,8 @@ BoundRows bind_history(ClientContext& context, const std::vector<Value>& argumen
             [table = use.table, version = use.snapshot->version](ClientContext&, ColumnDataCollection& output) mutable {
                 constexpr size_t kBatchRows = 256;
                 std::vector<ValueRow> rows;
-                for (; rows.size() < kBatchRows; --version) {
-                    const auto commit = table->commit_of(version);
+                for (; rows.size() < kBatchRows; version = table->previous(version).value_or(kNoVersion)) {
+                    const auto commit = table->describe(version);
                     if (!commit) break;
                     rows.push_back(history_row(version, *commit));
                 }

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <duckdb/main/settings.hpp>
+
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "sql/clauses.hpp"
 #include "sql/dialect.hpp"
@@ -90,6 +93,36 @@ Result create_table(Statement& statement) {
     }
     if (end_of_columns) sql.insert(*end_of_columns, partition_columns);
     return run_with_duckdb(statement, sql);
+}
+
+Result create_external_table(Statement& statement) {
+    auto& cursor = statement.cursor;
+    auto if_exists = cursor.accept("CREATE OR REPLACE") ? IfExists::Replace : IfExists::Fail;
+    cursor.accept("CREATE");
+    cursor.expect("EXTERNAL TABLE");
+    if (if_exists == IfExists::Fail && cursor.accept("IF NOT EXISTS")) if_exists = IfExists::Keep;
+    const auto name = new_name(statement, cursor.qualified_name());
+    if (cursor.peek("(")) cursor.fail_expecting("USING, since an external table brings its own columns");
+    cursor.expect("USING");
+    ExternalSource source{cursor.name()};
+    const auto read_options = [&] {
+        if (!cursor.accept("OPTIONS")) return;
+        cursor.list([&] {
+            const auto key = duckdb::StringUtil::Lower(cursor.setting());
+            cursor.accept("=");
+            source.options[key] = cursor.string();
+        });
+    };
+    read_options();
+    cursor.expect("LOCATION");
+    source.location = cursor.string();
+    read_options();
+    cursor.expect_end();
+    require_no_transaction(statement.context(), "CREATE EXTERNAL TABLE");
+    if (!duckdb::Settings::Get<duckdb::EnableExternalAccessSetting>(statement.context()))
+        fail(duckdb::ExceptionType::PERMISSION, "CREATE EXTERNAL TABLE is off, as enable_external_access is false");
+    statement.engine.catalog().create_external(name, source, if_exists);
+    return no_result(statement);
 }
 
 Result insert(Statement& statement) {

@@ -6,6 +6,7 @@
 namespace upwell {
 
 Result create_table(Statement& statement);
+Result create_external_table(Statement& statement);
 Result insert(Statement& statement);
 Result copy(Statement& statement);
 // Reads nothing but the catalog, so that a damaged table can be dropped.

@@ -12,17 +12,17 @@ using ChooseGroups = std::function<FileGroups(const FileTarget&, const DataFiles
 
 OptimizeResult lay_out(duckdb::ClientContext& context, Table& table, const SnapshotPtr& base,
                        const OptimizeRequest& request, const ChooseGroups& choose, Operation operation) {
-    base->header->check_writable();
+    delta::header_of(*base).check_writable();
     NewFiles new_files(table.host().store, base->version, table.require_hold(base->version));
-    auto target = rows_target(context, new_files, *base->header, base->version);
+    auto target = rows_target(context, new_files, delta::header_of(*base), base->version);
     if (!request.z_order.empty()) target.cluster_columns = request.z_order;
     const auto groups =
         groups_by_partition(target, request.files, [&](const DataFiles& files) { return choose(target, files); });
     const auto files = rewrite(target, base->rows->files, groups);
-    PendingCommit commit(table, base, *base->header, new_files, CommitKind::Compaction);
+    PendingCommit commit(table, base, delta::header_of(*base), new_files, CommitKind::Compaction);
     commit.set_rows(context, files);
     OptimizeResult result{.version = commit.persist(context, std::move(operation))->version};
-    for (const auto& [before, after] : delta::compare_files(base->rows->files, files)) {
+    for (const auto& [before, after] : compare_files(base->rows->files, files)) {
         if (before) result.removed.push_back(before);
         if (after) result.added.push_back(after);
     }
@@ -33,7 +33,7 @@ OptimizeResult lay_out(duckdb::ClientContext& context, Table& table, const Snaps
 DataFiles files_of_touched_partitions(const SnapshotPtr& before, const Snapshot& after) {
     if (!before || after.definition().partition_columns.empty()) return after.rows->files;
     std::set<delta::PartitionValues> touched;
-    for (const auto& transition : delta::compare_files(before->rows->files, after.rows->files)) {
+    for (const auto& transition : compare_files(before->rows->files, after.rows->files)) {
         if (transition.after) touched.insert(transition.after->parquet()->facts().partition);
     }
     auto files = after.rows->files;

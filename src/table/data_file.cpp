@@ -12,7 +12,8 @@ DataFile::DataFile(ParquetFilePtr parquet, std::optional<delta::VectorRef> vecto
     } else if (vector_) {
         deleted_rows_ = vector_->cardinality;
     }
-    if (deleted_rows_ > rows()) fail_damaged(parquet_->location(), "the log deletes more rows than it has");
+    if (deleted_rows_ > 0 && deleted_rows_ > rows())
+        fail_damaged(parquet_->location(), "the log deletes more rows than it has");
 }
 
 const RowBitmap& DataFile::deleted() const {
@@ -26,6 +27,10 @@ const RowBitmap& DataFile::deleted() const {
         deleted_ = std::make_shared<RowBitmap>(std::move(deleted));
     }
     return *deleted_;
+}
+
+bool DataFile::deletes_as(const DataFile& other) const {
+    return this == &other || (vector_ == other.vector_ && (vector_ || deleted() == other.deleted()));
 }
 
 bool DataFile::search_deleted(uint32_t row) const {

@@ -17,7 +17,7 @@ public:
     // Names the file's content for good: equal whichever rows are deleted, in every process, and never reused.
     uint64_t id() const { return parquet_->id(); }
     // Deleted ones included. Below 2^32.
-    uint64_t rows() const { return parquet_->facts().rows; }
+    uint64_t rows() const { return parquet_->rows(); }
     uint64_t live_rows() const { return rows() - deleted_rows_; }
     uint64_t deleted_rows() const { return deleted_rows_; }
     // Read on first use.
@@ -30,6 +30,8 @@ public:
     const ParquetFilePtr& parquet() const { return parquet_; }
     const std::optional<delta::VectorRef>& vector() const { return vector_; }
     bool has_unwritten_deletions() const { return deleted_rows_ > 0 && !vector_; }
+    // Of two moments of one file. It reads no vector, so two that hold the same rows count as different.
+    bool deletes_as(const DataFile& other) const;
 
 private:
     bool search_deleted(uint32_t row) const;

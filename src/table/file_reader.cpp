@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <duckdb/execution/adaptive_filter.hpp>
+#include <duckdb/main/connection.hpp>
 #include <duckdb/planner/filter/conjunction_filter.hpp>
 #include <duckdb/planner/table_filter_state.hpp>
 #include <duckdb/storage/table/column_segment.hpp>
@@ -10,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/numbered_log.hpp"
 #include "base/text.hpp"
+#include "table/field_reading.hpp"
 #include "table/sealed_file.hpp"
 
 namespace upwell {
@@ -36,7 +38,9 @@ struct FileReader::Plan {
     // For each requested column: its type, and its place among the decoded ones.
     duckdb::vector<LogicalType> types;
     std::vector<std::optional<idx_t>> sources;
-    // For one with no place: the partition's value, or NULL if the file is older than the column.
+    // Unset if the decoded column is as requested.
+    std::vector<std::optional<FieldReading>> readings;
+    // For one with no place: the partition's value, or the column's in a file that is older than it.
     std::vector<duckdb::Value> constants;
     // Those that the Parquet decoder does not apply.
     std::vector<std::pair<idx_t, const TableFilter*>> late_filters;
@@ -71,13 +75,6 @@ std::unique_ptr<duckdb::ParquetReader> open_parquet(duckdb::ClientContext& conte
         return std::make_unique<duckdb::ParquetReader>(context, file.info(), duckdb::ParquetOptions(),
                                                        std::move(footer));
     });
-}
-
-std::optional<idx_t> find_column(const duckdb::ParquetReader& parquet, const std::string& name) {
-    for (idx_t column = 0; column < parquet.columns.size(); ++column) {
-        if (duckdb::StringUtil::CIEquals(parquet.columns[column].name, name)) return column;
-    }
-    return std::nullopt;
 }
 
 void select_column(duckdb::ParquetReader& parquet, idx_t column) {
@@ -118,10 +115,16 @@ void open(Plan& plan) {
 }
 
 std::optional<idx_t> plan_source(Plan& plan, duckdb::column_t column) {
+    auto& reading = plan.readings.emplace_back();
     if (!is_in_file(plan, column)) return std::nullopt;
-    const auto& name = plan.request.schema.at(column).stored_name();
-    const auto stored = plan.parquet ? find_column(*plan.parquet, name) : find_column(*plan.memory, name);
+    const auto& file = *plan.file.parquet();
+    const auto& wanted = plan.request.schema.at(column);
+    const auto field = stored_field(wanted);
+    const auto stored =
+        plan.parquet ? find_field(file, plan.parquet->columns, field) : find_column(*plan.memory, wanted.stored_name());
     if (!stored) return std::nullopt;
+    if (plan.parquet && reading.emplace(file, plan.parquet->columns[*stored], wanted.type, field).is_as_decoded())
+        reading.reset();
     const idx_t source = std::ranges::find(plan.decoded, *stored) - plan.decoded.begin();
     if (source == plan.decoded.size()) {
         plan.decoded.push_back(*stored);
@@ -143,7 +146,7 @@ void plan_filter(Plan& plan, idx_t position, const TableFilter& filter) {
     const auto source = plan.sources[position];
     const auto& type = plan.types[position];
     // The decoder sees deleted rows too, and an expression must not fail on one of those.
-    if (!plan.parquet || !source || plan.decoded_types[*source] != type || type.IsNested() ||
+    if (!plan.parquet || !source || plan.readings[position] || type.IsNested() ||
         (plan.file.deleted_rows() > 0 && runs_expression(filter))) {
         plan.late_filters.emplace_back(position, &filter);
         return;
@@ -223,12 +226,11 @@ private:
         auto& target = output_.data[position];
         const auto& type = plan_.types[position];
         const auto source = plan_.sources[position];
-        if (source && plan_.decoded_types[*source] == type) {
-            target.Reference(decoded_.data[*source]);
+        if (const auto& reading = plan_.readings[position]; source && reading) {
+            target.Reference(
+                decoding(plan_.stored->path(), [&] { return reading->read(decoded_.data[*source], decoded_.size()); }));
         } else if (source) {
-            duckdb::Vector cast(type);
-            duckdb::VectorOperations::DefaultCast(decoded_.data[*source], cast, decoded_.size());
-            target.Reference(cast);
+            target.Reference(decoded_.data[*source]);
         } else if (plan_.request.columns[position] == duckdb::COLUMN_IDENTIFIER_ROW_ID) {
             duckdb::Vector ids(type);
             auto* data = duckdb::FlatVector::GetData<duckdb::row_t>(ids);
@@ -302,9 +304,10 @@ FileReader::FileReader(duckdb::ClientContext& context, const ReadRequest& reques
     for (const auto column : request.columns) {
         plan_->types.push_back(requested_type(request.schema, column));
         plan_->sources.push_back(plan_source(*plan_, column));
-        const auto value =
-            duckdb::IsVirtualColumn(column) ? std::nullopt : file.parquet()->partition_value(request.schema[column]);
-        plan_->constants.push_back(value.value_or(duckdb::Value(plan_->types.back())));
+        auto& constant = plan_->constants.emplace_back(plan_->types.back());
+        if (duckdb::IsVirtualColumn(column) || plan_->sources.back()) continue;
+        const auto& absent = request.schema[column];
+        constant = file.parquet()->partition_value(absent).value_or(absent_value(stored_field(absent), absent.type));
     }
     if (!request.filters) return;
     for (const auto& [position, filter] : request.filters->filters) plan_filter(*plan_, position, *filter);
@@ -325,18 +328,32 @@ void FileReader::read_all(const std::function<void(DataChunk&)>& consume) const 
     }
 }
 
+uint64_t count_parquet_rows(const Host& host, const std::string& path) {
+    const SealedFile file(*host.store, path, std::nullopt);
+    const auto rows = open_parquet(*host.connect().context, file, nullptr)->NumRows();
+    check_row_count(path, rows);
+    return rows;
+}
+
+void check_row_count(const std::string& path, uint64_t rows) {
+    if (rows <= std::numeric_limits<uint32_t>::max()) return;
+    fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "the file {} has {} rows, and the limit is below 2^32",
+         quote_value(path), rows);
+}
+
 void read_parquet_values(duckdb::ClientContext& context, const SealedFile& file, const std::vector<std::string>& names,
                          const std::function<void(const std::string&, const duckdb::Value&)>& consume) {
     const auto parquet = open_parquet(context, file, nullptr);
     std::vector<std::string> found_names;
     duckdb::vector<LogicalType> types;
     for (const auto& name : names) {
-        const auto column = find_column(*parquet, name);
-        if (!column) continue;
-        select_column(*parquet, *column);
+        const auto column = std::ranges::find(parquet->columns, name, &duckdb::MultiFileColumnDefinition::name);
+        if (column == parquet->columns.end()) continue;
+        select_column(*parquet, column - parquet->columns.begin());
         found_names.push_back(name);
-        types.push_back(parquet->columns[*column].type);
+        types.push_back(column->type);
     }
+    if (types.empty()) return;
     duckdb::vector<idx_t> groups(parquet->NumRowGroups());
     std::iota(groups.begin(), groups.end(), 0);
     duckdb::ParquetReaderScanState scan{};

@@ -51,6 +51,10 @@ private:
     std::unique_ptr<Plan> plan_;
 };
 
+uint64_t count_parquet_rows(const Host& host, const std::string& path);
+// Refuses a file whose positions would not fit in a RowBitmap.
+void check_row_count(const std::string& path, uint64_t rows);
+
 // Passes each value that is not NULL in those of the named columns that any Parquet file has.
 void read_parquet_values(duckdb::ClientContext& context, const SealedFile& file, const std::vector<std::string>& names,
                          const std::function<void(const std::string& name, const duckdb::Value& value)>& consume);

@@ -1,6 +1,7 @@
 #include "table/history.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "table/write.hpp"
 
 namespace upwell {
@@ -8,43 +9,39 @@ namespace {
 
 constexpr auto kError = duckdb::ExceptionType::INVALID_INPUT;
 
-int64_t oldest_version(const Table& table) {
-    const auto listing = table.log().list();
-    const auto start =
-        listing.oldest == 0 || listing.checkpoints.empty() ? listing.oldest : listing.checkpoints.front();
-    return std::max(table.keep_folder().horizon(), start);
-}
-
 }  // namespace
 
-HeldSnapshot hold_latest(Table& table) {
+HeldSnapshot hold_latest(Timeline& table) {
     for (auto snapshot = table.latest();;) {
         if (auto lease = table.hold(snapshot->version)) return {snapshot, std::move(lease)};
         const auto version = std::exchange(snapshot, table.latest())->version;
         if (snapshot->version == version) {
-            fail(duckdb::ExceptionType::IO, "the log entry '{}' is missing", table.log().entry_path(version + 1));
+            fail(duckdb::ExceptionType::IO, "the log of {} lacks version {}",
+                 quote_value(snapshot->header->folder->location), version + 1);
         }
     }
 }
 
-HeldSnapshot hold_version(Table& table, int64_t version, const std::string& name) {
-    const auto newest = table.latest()->version;
-    const bool has_been = version >= 0 && version <= newest;
-    auto lease = has_been ? table.hold(version) : nullptr;
+HeldSnapshot hold_version(Timeline& table, int64_t version, const std::string& name) {
+    const auto newest = table.latest();
+    const bool may_have_been = version >= 0 && (version <= newest->version || newest->mark);
+    auto lease = may_have_been ? table.hold(version) : nullptr;
     if (auto snapshot = lease ? table.at(version) : nullptr) return {std::move(snapshot), std::move(lease)};
+    if (newest->mark) fail(kError, "{0} has no version {1}; DESCRIBE HISTORY {0} lists its versions", name, version);
     fail(kError, "version {} of {} {}; it has the versions {} to {}", version, name,
-         has_been ? "is past its retention and has been cleaned up" : "does not exist", oldest_version(table), newest);
+         may_have_been ? "is past its retention and has been cleaned up" : "does not exist", table.oldest_version(),
+         newest->version);
 }
 
-int64_t version_as_of(Table& table, int64_t time_ms, const std::string& name) {
+int64_t version_as_of(Timeline& table, int64_t time_ms, const std::string& name) {
     const auto asked = [&] { return timestamp_value(time_ms).ToString(); };
-    const auto newest = table.latest()->version;
-    const auto time_of = [&](int64_t version) { return table.commit_of(version).value_or(delta::Commit()).time_ms; };
-    if (time_ms > std::max(table.host().clock->now_ms(), time_of(newest))) {
+    const auto newest = table.latest();
+    const auto time_of = [&](int64_t version) { return table.describe(version).value_or(VersionInfo()).time_ms; };
+    if (time_ms > std::max(newest->header->folder->host.clock->now_ms(), time_of(newest->version))) {
         fail(kError, "{} has no version as of {}, which is in the future", name, asked());
     }
     if (const auto version = table.version_at(time_ms)) return *version;
-    const auto oldest = oldest_version(table);
+    const auto oldest = table.oldest_version();
     fail(kError, "{} has no version as of {}; its oldest is version {}, of {}", name, asked(), oldest,
          timestamp_value(time_of(oldest)).ToString());
 }

@@ -1,12 +1,14 @@
 #include "table/parquet_file.hpp"
 
-#include <xxhash.h>
-
 #include <deque>
 #include <duckdb/common/string_util.hpp>
 #include <duckdb/common/types/column/column_data_collection.hpp>
 
+#include "base/digest.hpp"
+#include "base/location.hpp"
+#include "base/tasks.hpp"
 #include "table/delta/statistics.hpp"
+#include "table/file_reader.hpp"
 
 namespace upwell {
 namespace {
@@ -28,11 +30,17 @@ void keep_for_a_while(RowsPtr file) {
 }  // namespace
 
 std::string TableFolder::resolve_uri(const std::string& uri) const {
-    return resolve(duckdb::StringUtil::URLDecode(uri));
+    const auto path = duckdb::StringUtil::URLDecode(uri);
+    return is_absolute(uri) ? resolve_path(location, path) : resolve(path);
 }
 
 ParquetFile::ParquetFile(TableFolderPtr folder, Facts facts, RowsPtr rows)
-    : folder_(std::move(folder)), facts_(std::move(facts)), id_(id_of(*folder_, facts_.path)), recent_rows_(rows) {
+    : folder_(std::move(folder)),
+      facts_(std::move(facts)),
+      path_id_(id_of(*folder_, facts_.path)),
+      id_(facts_.foreign ? digest("variant", path_id_ ^ facts_.foreign->variant) : path_id_),
+      is_uncounted_(facts_.foreign && facts_.foreign->is_uncounted),
+      recent_rows_(rows) {
     if (!is_written()) {
         unwritten_rows_ = std::move(rows);
     } else if (rows) {
@@ -41,12 +49,34 @@ ParquetFile::ParquetFile(TableFolderPtr folder, Facts facts, RowsPtr rows)
 }
 
 uint64_t ParquetFile::id_of(const TableFolder& folder, const std::string& path) {
-    return XXH3_64bits_withSeed(path.data(), path.size(), XXH3_64bits(folder.table_id.data(), folder.table_id.size()));
+    const bool is_plain = path.find_first_of("%:") == std::string::npos && !path.starts_with('/');
+    if (is_plain) return digest(path, digest(folder.table_id));
+    auto name = path;
+    // One that is no URI keeps its spelling.
+    attempt([&] { name = folder.resolve_uri(path); });
+    if (name.starts_with(folder.location + "/")) name.erase(0, folder.location.size() + 1);
+    return digest(name, digest(folder.table_id));
 }
 
-std::string ParquetFile::location() const { return folder_->resolve_uri(facts_.path); }
+std::string ParquetFile::location() const {
+    if (!facts_.foreign || facts_.foreign->locations.empty()) return folder_->resolve_uri(facts_.path);
+    const auto& locations = facts_.foreign->locations;
+    if (locations.size() == 1) return locations.front();
+    const std::scoped_lock lock(mutex_);
+    for (const auto& each : locations) {
+        if (found_location_.empty() && folder_->host.store->exists(each)) found_location_ = each;
+    }
+    return found_location_.empty() ? locations.front() : found_location_;
+}
 
-delta::ColumnStatistics ParquetFile::statistics(const Schema& schema, duckdb::idx_t column) const {
+uint64_t ParquetFile::count_rows() const {
+    const auto path = location();
+    const std::scoped_lock lock(mutex_);
+    if (!counted_rows_) counted_rows_ = count_parquet_rows(folder_->host, path);
+    return *counted_rows_;
+}
+
+ColumnStatistics ParquetFile::statistics(const Schema& schema, duckdb::idx_t column) const {
     const auto& wanted = schema.at(column);
     if (const auto value = partition_value(wanted)) {
         auto summary = duckdb::BaseStatistics::FromConstant(*value);
@@ -54,12 +84,18 @@ delta::ColumnStatistics ParquetFile::statistics(const Schema& schema, duckdb::id
         summary.SetDistinctCount(0);
         return {std::move(summary), *value, *value};
     }
+    const auto summary_of = [&, count = rows()](const Column& described, std::optional<ColumnBounds> bounds) {
+        if (bounds && facts_.foreign) bounds = widened(*bounds);
+        return summarize(described.type, count, bounds);
+    };
+    if (facts_.foreign && facts_.foreign->bounds) return summary_of(wanted, facts_.foreign->bounds(wanted));
     const std::scoped_lock lock(mutex_);
     if (column >= statistics_.size() || statistics_[column].first != wanted.stored_name() ||
         statistics_[column].second.summary.GetType() != wanted.type) {
         statistics_.clear();
-        for (auto& decoded : delta::decode_statistics(facts_.statistics, schema)) {
-            statistics_.emplace_back(schema[statistics_.size()].stored_name(), std::move(decoded));
+        for (const auto& bounds : delta::decode_statistics(facts_.statistics, schema)) {
+            const auto& described = schema[statistics_.size()];
+            statistics_.emplace_back(described.stored_name(), summary_of(described, bounds));
         }
     }
     return statistics_[column].second.copy();

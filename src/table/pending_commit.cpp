@@ -28,7 +28,7 @@ PendingCommit::PendingCommit(Table& table, SnapshotPtr base, delta::Header heade
 void PendingCommit::set_rows(duckdb::ClientContext& context, const DataFiles& files) {
     const DataFiles none;
     const bool changes_data = kind_ != CommitKind::Compaction;
-    const auto transitions = delta::compare_files(base_ ? base_->rows->files : none, pack_deletions(files));
+    const auto transitions = compare_files(base_ ? base_->rows->files : none, pack_deletions(files));
     for (const auto& [before, after] : transitions) {
         if (before) {
             auto& remove = commit_.removes.emplace_back(delta::add_action(*before));
@@ -44,8 +44,7 @@ void PendingCommit::set_rows(duckdb::ClientContext& context, const DataFiles& fi
     if (changes_data && header_.options.change_feed && base_) add_change_files(context, transitions);
 }
 
-void PendingCommit::add_change_files(duckdb::ClientContext& context,
-                                     const std::vector<delta::FileTransition>& transitions) {
+void PendingCommit::add_change_files(duckdb::ClientContext& context, const std::vector<FileTransition>& transitions) {
     // Readers work out the change of whole files that only come or only go, and some get deletion vectors wrong.
     const auto has_vector = [](const delta::FileAction& file) { return file.vector.has_value(); };
     const bool is_plain = (commit_.adds.empty() || commit_.removes.empty()) &&
@@ -100,8 +99,8 @@ DataFiles PendingCommit::pack_deletions(DataFiles files) {
 
 void PendingCommit::add_header_actions() {
     if (!commit_.domains.empty()) header_.enable_domains();
-    if (!base_ || header_.protocol != base_->header->protocol) commit_.protocol = header_.protocol;
-    if (!base_ || header_.metadata != base_->header->metadata) commit_.metadata = header_.metadata;
+    if (!base_ || header_.protocol != delta::header_of(*base_).protocol) commit_.protocol = header_.protocol;
+    if (!base_ || header_.metadata != delta::header_of(*base_).metadata) commit_.metadata = header_.metadata;
 }
 
 std::vector<std::string> PendingCommit::release_new_paths() {

@@ -43,7 +43,7 @@ public:
 
 private:
     DataFiles pack_deletions(DataFiles files);
-    void add_change_files(duckdb::ClientContext& context, const std::vector<delta::FileTransition>& transitions);
+    void add_change_files(duckdb::ClientContext& context, const std::vector<FileTransition>& transitions);
     void add_header_actions();
     std::vector<std::string> release_new_paths();
 

@@ -173,7 +173,12 @@ duckdb::unique_ptr<duckdb::BaseStatistics> column_statistics(ClientContext& /*co
         merged.Merge(file->parquet()->statistics(rows.schema, column).summary);
     }
     guess_distinct_count(merged, rows.live_rows());
-    return merged.ToUnique();
+    const auto is_foreign = [](const DataFilePtr& file) { return file->parquet()->facts().foreign != nullptr; };
+    if (std::ranges::none_of(rows.files, is_foreign)) return merged.ToUnique();
+    // DuckDB would size its tables by these bounds, and another writer's are good only for skipping files.
+    auto unknown = duckdb::BaseStatistics::CreateUnknown(merged.GetType());
+    unknown.SetDistinctCount(merged.GetDistinctCount());
+    return unknown.ToUnique();
 }
 
 // DuckDB copies and compares plans by serializing them. The bytes never leave the process, so a number stands for

@@ -8,6 +8,20 @@
 #include "base/text.hpp"
 
 namespace upwell {
+namespace {
+
+std::string identities_inside(const StoredField& field) {
+    std::string text;
+    for (const auto& part : field.inside) {
+        const auto name = part.names && !part.names->empty() ? part.names->front() : "";
+        text += fmt::format("({}{})", part.id ? std::to_string(*part.id) : quote_value(name), identities_inside(part));
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string Column::identity() const { return stored ? stored_name() + identities_inside(*stored) : stored_name(); }
 
 duckdb::vector<std::string> column_names(const Schema& schema) {
     duckdb::vector<std::string> names;

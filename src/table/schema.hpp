@@ -8,6 +8,20 @@
 
 namespace upwell {
 
+// How another engine's files name a column, or a field inside one.
+struct StoredField {
+    // If it is set, a file that has ids is searched by it alone.
+    std::optional<int32_t> id;
+    // For any other file. If they are unset, such a file cannot be read.
+    std::optional<std::vector<std::string>> names;
+    // As text, for a file that is older than the field.
+    std::optional<std::string> initial_value;
+    // A struct's fields, a list's element, or a map's key and value.
+    std::vector<StoredField> inside;
+
+    bool operator==(const StoredField&) const = default;
+};
+
 struct Column {
     std::string name;
     duckdb::LogicalType type;
@@ -19,9 +33,13 @@ struct Column {
     // the ids that follow its own.
     std::string physical_name;
     int32_t id = 0;
+    // Unset if files have it under its stored name, and the fields inside it under their own.
+    std::optional<StoredField> stored;
 
     // What files, statistics and partition values call it.
     const std::string& stored_name() const { return physical_name.empty() ? name : physical_name; }
+    // With the type, it tells the column's values from those of any other that the table has had.
+    std::string identity() const;
     bool operator==(const Column&) const = default;
 };
 using Schema = std::vector<Column>;

@@ -13,9 +13,31 @@
 
 namespace upwell {
 
-namespace delta {
-struct Header;
-}
+// What a table's metadata says. A format may add its own.
+struct TableHeader {
+    TableDefinition definition;
+    TableOptions options;
+    TableFolderPtr folder;
+    // Equal for headers of the same metadata.
+    uint64_t revision = 0;
+
+    TableHeader() = default;
+    TableHeader(const TableHeader&) = default;
+    TableHeader& operator=(const TableHeader&) = default;
+    virtual ~TableHeader() = default;
+};
+
+// Tells one moment of an external table from every other. Its version does not: a table that is made anew or rolled
+// back uses its numbers again.
+struct Mark {
+    std::string table;
+    uint64_t rows = 0;
+
+    bool operator==(const Mark&) const = default;
+};
+
+// That of a table before its first commit.
+inline constexpr int64_t kNoVersion = -1;
 
 // The rows of a table, or of one of a view's states, at one moment.
 struct FileSet {
@@ -39,10 +61,12 @@ struct Snapshot {
     // Text that is committed with the table, by Delta metadata domain.
     std::map<std::string, std::string> domains;
     // The same pointer until a commit changes the definition or the protocol.
-    std::shared_ptr<const delta::Header> header;
+    std::shared_ptr<const TableHeader> header;
+    // Only of an external table.
+    std::optional<Mark> mark;
 
-    const TableDefinition& definition() const;
-    const TableOptions& options() const;
+    const TableDefinition& definition() const { return header->definition; }
+    const TableOptions& options() const { return header->options; }
 };
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 

@@ -1,6 +1,8 @@
 #include "table/types.hpp"
 
 #include <duckdb/common/type_visitor.hpp>
+#include <duckdb/common/types/decimal.hpp>
+#include <sstream>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
@@ -89,6 +91,19 @@ duckdb::child_list_t<LogicalType> parts_of(const LogicalType& type) {
             return {{"key", duckdb::MapType::KeyType(type)}, {"value", duckdb::MapType::ValueType(type)}};
         default: return {};
     }
+}
+
+std::optional<LogicalType> decimal_type(const std::string& text) {
+    constexpr std::string_view kStart = "decimal(";
+    if (!duckdb::StringUtil::Lower(text).starts_with(kStart)) return std::nullopt;
+    std::istringstream arguments(text.substr(kStart.size()));
+    unsigned width = 0;
+    unsigned scale = 0;
+    char comma = 0;
+    if (!(arguments >> width >> comma >> scale) || width == 0 || width > duckdb::Decimal::MAX_WIDTH_DECIMAL ||
+        scale > width)
+        return std::nullopt;
+    return LogicalType::DECIMAL(width, scale);
 }
 
 bool holds_floats(const LogicalType& type) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <duckdb/common/types.hpp>
+#include <optional>
 #include <string>
 
 namespace upwell {
@@ -18,5 +19,8 @@ bool is_delta_type(const duckdb::LogicalType& type);
 // nested types. DuckDB's ordinary cast converts to it and checks the range. Any other type is refused with an error
 // that names the column and the cast to use.
 duckdb::LogicalType stored_type(const duckdb::LogicalType& type, const std::string& column);
+
+// Of text such as `decimal(10, 2)`, in any case. Nothing for other text, or for more digits than DuckDB has.
+std::optional<duckdb::LogicalType> decimal_type(const std::string& text);
 
 }  // namespace upwell

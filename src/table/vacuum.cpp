@@ -1,8 +1,7 @@
 #include "table/vacuum.hpp"
 
-#include <filesystem>
-
 #include "base/error.hpp"
+#include "base/location.hpp"
 #include "table/delta/header.hpp"
 #include "table/file_target.hpp"
 #include "table/last_changes.hpp"
@@ -31,20 +30,18 @@ bool is_data(const std::string& name) {
 
 // Follows no link, and leaves out whatever no Delta writer would have made.
 void find_files(FileStore& store, const std::string& folder, const std::string& root, std::vector<FoundFile>& found) {
-    const auto names = store.list(folder);
+    const auto entries = store.entries(folder);
     const bool is_log = folder.ends_with("/_delta_log");
-    if (folder != root && std::ranges::binary_search(names, "_delta_log")) return;
-    for (const auto& name : names) {
+    if (folder != root && std::ranges::binary_search(entries, "_delta_log", {}, &FolderEntry::name)) return;
+    for (const auto& [name, status] : entries) {
         if (is_log && !is_staged(name)) continue;
         auto path = fmt::format("{}/{}", folder, name);
-        const auto status = store.status(path);
-        if (!status) continue;
         const bool is_ours = name == "_delta_log" || name == delta::kStateFolder || name == delta::kChangeFolder;
         const bool is_hidden = name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos);
-        if (status->kind == FileStatus::Kind::Folder && (is_ours || !is_hidden)) {
+        if (status.kind == FileStatus::Kind::Folder && (is_ours || !is_hidden)) {
             find_files(store, path, root, found);
-        } else if (status->kind == FileStatus::Kind::File && (is_staged(name) || is_data(name))) {
-            found.push_back({std::move(path), name, *status});
+        } else if (status.kind == FileStatus::Kind::File && (is_staged(name) || is_data(name))) {
+            found.push_back({std::move(path), name, status});
         }
     }
 }
@@ -63,7 +60,7 @@ public:
 
     FileSizes run() {
         const auto latest = table_.latest();
-        latest->header->check_writable();
+        delta::header_of(*latest).check_writable();
         const auto& options = latest->options();
         horizon_ = oldest_retained(table_, request_.retention_ms.value_or(options.data_retention_ms));
         std::vector<FoundFile> found;
@@ -155,8 +152,9 @@ std::set<std::string> files_since(Table& table, int64_t version, int64_t changes
     std::set<std::string> paths;
     const auto keep = [&](const std::vector<delta::FileAction>& files) {
         for (const auto& file : files) {
-            paths.insert(std::filesystem::path(folder.resolve_uri(file.path)).lexically_normal());
-            if (file.vector) paths.insert(folder.resolve(delta::vector_path(*file.vector)));
+            paths.insert(normal_path(folder.resolve_uri(file.path)));
+            if (file.vector && file.vector->storage_type != "i")
+                paths.insert(normal_path(delta::vector_location(folder.location, *file.vector)));
         }
     };
     keep(delta::files_added(delta::summarize(*first)));

@@ -22,7 +22,7 @@ TableWrite::TableWrite(duckdb::ClientContext& context, TablePtr table, SnapshotP
     : context_(context),
       table_(std::move(table)),
       base_(std::move(base)),
-      header_(*base_->header),
+      header_(delta::header_of(*base_)),
       new_files_(table_->host().store, version_of(base_), table_->require_hold(version_of(base_))) {
     header_.check_writable();
     start_rows(base_->rows);
@@ -32,7 +32,7 @@ TableWrite::TableWrite(duckdb::ClientContext& context, TablePtr table, SnapshotP
     : context_(context),
       table_(std::move(table)),
       base_(std::move(base)),
-      header_(base_ ? *base_->header : delta::new_header(table_->host(), table_->location())),
+      header_(base_ ? delta::header_of(*base_) : delta::new_header(table_->host(), table_->location())),
       new_files_(table_->host().store, version_of(base_), table_->require_hold(version_of(base_))) {
     header_.check_writable();
     header_.define(std::move(definition));

@@ -49,7 +49,7 @@ Removals Janitor::clean_lake(duckdb::ClientContext& context, const Request& requ
         try_to([&] { purge_dropped(dropped, request, removals); });
     }
     for (const auto& [key, object] : state->objects) {
-        if (!object->is_stored()) continue;
+        if (!object->is_managed()) continue;
         known_folders.insert(object->folder);
         try_to([&] {
             try {
@@ -61,9 +61,9 @@ Removals Janitor::clean_lake(duckdb::ClientContext& context, const Request& requ
         });
     }
     auto& store = *catalog_.host().store;
-    for (const auto& schema : store.list(catalog_.location())) {
+    for (const auto& [schema, status] : store.entries(catalog_.location())) {
         const auto path = catalog_.location() + "/" + schema;
-        if (store.status(path).value_or(FileStatus()).kind != FileStatus::Kind::Folder) continue;
+        if (status.kind != FileStatus::Kind::Folder) continue;
         try_to([&] {
             for (const auto& name : store.list(path)) {
                 const auto folder = fmt::format("{}/{}", schema, name);
@@ -77,7 +77,7 @@ Removals Janitor::clean_lake(duckdb::ClientContext& context, const Request& requ
 }
 
 int64_t Janitor::kept_until_ms(const DroppedObject& dropped, std::optional<int64_t> retention_ms) {
-    if (!retention_ms && dropped.object.is_stored())
+    if (!retention_ms && dropped.object.is_managed())
         retention_ms = catalog_.table(dropped.object)->latest()->options().data_retention_ms;
     return dropped.dropped_ms + retention_ms.value_or(TableOptions().data_retention_ms);
 }
@@ -88,9 +88,9 @@ void Janitor::purge_dropped(const DroppedObject& dropped, const Request& request
     bool is_due = dropped.is_purged;
     if (!is_due)
         attempt([&] { is_due = kept_until_ms(dropped, request.retention_ms) <= catalog_.host().clock->now_ms(); });
-    if (!is_due || (object.is_stored() && catalog_.table(object)->keep_folder().oldest_leased())) return;
+    if (!is_due || (object.is_managed() && catalog_.table(object)->keep_folder().oldest_leased())) return;
     if (request.mode == RunMode::Real) catalog_.purge(dropped.id);
-    removals.push_back({object.name, "purge", object.is_stored() ? catalog_.table(object)->location() : ""});
+    removals.push_back({object.name, "purge", object.is_managed() ? catalog_.table(object)->location() : ""});
 }
 
 // A folder that the catalog does not know may be somebody's all the same. It goes only if it shows a CREATE that died.

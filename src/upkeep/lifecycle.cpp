@@ -1,5 +1,6 @@
 #include "upkeep/lifecycle.hpp"
 
+#include "table/delta/header.hpp"
 #include "table/last_changes.hpp"
 #include "table/partitions.hpp"
 #include "table/write.hpp"
@@ -30,7 +31,7 @@ Removals enforce_lifecycle(duckdb::ClientContext& context, Catalog& catalog, con
     const auto days = snapshot->options().lifecycle_days;
     if (!days || !catalog.latest()->dependents(object.key()).empty()) return {};
     const auto cutoff_ms = catalog.host().clock->now_ms() - *days * kMsPerDay;
-    if (std::max(object.undropped_ms, snapshot->header->metadata.created_ms) > cutoff_ms) return {};
+    if (std::max(object.undropped_ms, delta::header_of(*snapshot).metadata.created_ms) > cutoff_ms) return {};
     const LastChanges changes(*table, *snapshot);
 
     // A view that lost a partition would differ from its query.

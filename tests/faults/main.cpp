@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "../support/no_cloud.hpp"
 #include "scratch.hpp"
 
 namespace {

@@ -24,7 +24,7 @@ public:
                        const std::vector<std::string>& after) override {
         return store_->put_if_absent(inside(path), content, after);
     }
-    void publish(const std::string& from, const std::string& to) override { store_->publish(inside(from), inside(to)); }
+    void replace(const std::string& path, std::string_view content) override { store_->replace(inside(path), content); }
     void append(const std::string& path, std::string_view bytes) override { store_->append(inside(path), bytes); }
     void remove(const std::string& path) override { store_->remove(inside(path)); }
     void remove_folder(const std::string& folder) override { store_->remove_folder(inside(folder)); }

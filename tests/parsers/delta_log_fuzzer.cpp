@@ -1,4 +1,5 @@
 // A table's log: its actions, schemas, statistics and states, and what a view records in it.
+#include "confinement.hpp"
 #include "harness.hpp"
 #include "json_mutator.hpp"
 #include "refresh/definition.hpp"
@@ -18,7 +19,7 @@ void read_statistics(const FileSet& set) {
 void inspect(const delta::Replay& replay, const Snapshot& snapshot) {
     read_statistics(*snapshot.rows);
     for (const auto& [name, state] : snapshot.states) read_statistics(*state);
-    succeeds([&] { snapshot.header->check_writable(); });
+    succeeds([&] { delta::header_of(snapshot).check_writable(); });
     if (!snapshot.domains.empty()) {
         succeeds([&] { definition_of(snapshot, {}); });
         succeeds([&] { position_of(snapshot, {}); });
@@ -32,7 +33,7 @@ void inspect(const delta::Replay& replay, const Snapshot& snapshot) {
 }
 
 void replay_log(std::string_view log) {
-    const delta::Replay replay(Host{}, scratch_folder());
+    const delta::Replay replay(Host{.store = confined_store(scratch_folder())}, scratch_folder());
     SnapshotPtr snapshot;
     succeeds([&] {
         int64_t version = 0;

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "../support/no_cloud.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 

@@ -1,6 +1,8 @@
 """Writes each fuzzer's seeds and dictionary, from the SQL scripts and from the lakes that running them leaves."""
 
 import argparse
+import io
+import itertools
 import json
 import os
 import re
@@ -14,9 +16,11 @@ from pathlib import Path
 import _upwell
 
 import upwell
+from support.following import batch
 from support.runner import FOLDER_MARK
 from support.script import parse_script
 from support.sessions import connect
+from support.walks import PaimonWalk, Place
 
 SCRIPTS = Path(__file__).parent.parent / "sql"
 KEYWORD = re.compile(r"\b[A-Z][A-Z_]+\b")
@@ -99,8 +103,24 @@ def vector_seeds(table, entries):
             yield struct.pack("<I", 1 << 24 | size) + content
 
 
+def avro_seeds():
+    """Paimon's manifests, in each codec."""
+    with tempfile.TemporaryDirectory() as folder:
+        paimon = PaimonWalk(Place(folder), keyed=True)
+        paimon.create(batch(0, 1).schema, partition_keys=["region"])
+        paimon.write(batch(0, 2))
+        import fastavro
+
+        for path, codec in itertools.product(
+            Path(paimon.location).glob("manifest/*"), ["null", "deflate", "snappy", "zstandard"]
+        ):
+            reader, seed = fastavro.reader(io.BytesIO(path.read_bytes())), io.BytesIO()
+            fastavro.writer(seed, reader.writer_schema, reader, codec)
+            yield seed.getvalue()
+
+
 def collect():
-    seeds = defaultdict(list)
+    seeds = defaultdict(list, avro=list(avro_seeds()))
     renamed = []
     for script in sorted(SCRIPTS.rglob("*.test")):
         statements = list(statements_of(script))

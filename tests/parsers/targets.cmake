@@ -1,5 +1,6 @@
 # libFuzzer's programs, one for each *_fuzzer.cpp. Only the Fuzz build, by clang, can link them.
-file(GLOB_RECURSE parser_sources CONFIGURE_DEPENDS src/table/delta/*.cpp src/catalog/catalog_log*.cpp)
+file(GLOB_RECURSE parser_sources CONFIGURE_DEPENDS src/table/delta/*.cpp src/catalog/catalog_log*.cpp
+    src/external/avro*.cpp src/external/raw_values*.cpp src/external/binary_row*.cpp)
 file(GLOB statement_sources CONFIGURE_DEPENDS src/sql/*.cpp src/refresh/definition*.cpp)
 list(APPEND parser_sources ${statement_sources})
 

@@ -3,9 +3,11 @@
 import tarfile
 from pathlib import Path
 
+import pyarrow.fs
 import pytest
 
-from support.sessions import connect, records
+from support.following import attach, rows
+from support.sessions import connect, detail, records
 
 LAKES = sorted((Path(__file__).parent.parent / "lakes").glob("format-*.tar.gz"))
 
@@ -18,13 +20,20 @@ def stored(request, tmp_path):
         yield connection
 
 
-def rows(lake, sql):
-    return lake.execute(sql).fetchall()
-
-
 def test_there_is_a_lake_of_the_present_format(lake, tmp_path):
-    entry = next((tmp_path / "lake").glob("_catalog/*.json")).read_text()
-    assert f'"formatVersion":{len(LAKES)}' in entry
+    lake.execute("CREATE TABLE own AS SELECT 1 AS n")
+    attach(lake, "DELTA", detail(lake, "own")["location"])
+    assert f'"formatVersion":{len(LAKES)}' in max((tmp_path / "lake").glob("_catalog/*.json")).read_text()
+
+
+@pytest.mark.parametrize("stored", LAKES[1:], indirect=True, ids=lambda path: path.name)
+def test_its_view_of_an_external_table_goes_on(s3_server, bucket, stored, tmp_path):
+    s3_server.files.create_dir("stored-lake")
+    pyarrow.fs.copy_files(str(tmp_path / "source"), "stored-lake/source", destination_filesystem=s3_server.files)
+    assert rows(stored, "FROM outside_total") == [(10,)]
+    outcome = records(stored, "REFRESH MATERIALIZED VIEW outside_total")[0]
+    assert outcome["refresh_mode"] == "INCREMENTAL" or outcome["reason_code"] == "PLAN_CHANGED"
+    assert rows(stored, "FROM outside_total") == [(15,)]
 
 
 def test_its_rows_and_their_past_are_there(stored):

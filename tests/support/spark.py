@@ -1,4 +1,4 @@
-"""Apache Spark with Delta, as a peer that reads and writes a table's folder."""
+"""Apache Spark with Delta and Iceberg, as a peer that reads and writes a table's folder."""
 
 import os
 import subprocess
@@ -18,7 +18,11 @@ SETTINGS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.session.timeZone": "UTC",
-    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,"
+    "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+    "spark.sql.catalog.ice": "org.apache.iceberg.spark.SparkCatalog",
+    "spark.sql.catalog.ice.type": "hadoop",
+    "spark.sql.catalog.ice.cache-enabled": "false",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     # No table is in S3. Should a path ever say so, the request stays on this machine.
     "spark.hadoop.fs.s3a.endpoint": f"http://{LOOPBACK}:1",
@@ -39,15 +43,21 @@ SETTINGS = {
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Duser.timezone=UTC"
 
 
+def spark_home():
+    return Path(subprocess.check_output([SET_UP], text=True).removesuffix("\n"))
+
+
 class Spark:
     """A local Spark, installed on first use. Rows are tuples of the values that Upwell would give."""
 
-    def __init__(self, scratch):
-        home = Path(subprocess.check_output([SET_UP], text=True).removesuffix("\n"))
+    def __init__(self, scratch, settings=None):
+        home = spark_home()
+        self.iceberg_folder = scratch / "iceberg"
         sys.path.append(str(home / "python"))
         from pyspark.sql import SparkSession
 
-        settings = SETTINGS | {
+        own = {
+            "spark.sql.catalog.ice.warehouse": str(self.iceberg_folder),
             "spark.driver.extraClassPath": str(home / "jars" / "*"),
             "spark.driver.extraJavaOptions": JAVA_OPTIONS,
             "spark.local.dir": str(scratch),
@@ -64,7 +74,7 @@ class Spark:
         }
         # The user's own Spark, Hadoop and cloud settings do not reach the JVM.
         with mock.patch.dict(os.environ, environment, clear=True):
-            self.session = SparkSession.builder.config(map=settings).getOrCreate()
+            self.session = SparkSession.builder.config(map=SETTINGS | own | (settings or {})).getOrCreate()
         self.session.sparkContext.setLogLevel("OFF")
 
     def close(self):
@@ -82,7 +92,10 @@ class Spark:
     def execute(self, folder, statement):
         """The rows of a statement in Spark's SQL, in which `{table}` stands for the table in `folder`."""
         quoted = str(folder).replace("`", "``")
-        return _rows(self.session.sql(statement.replace("{table}", f"delta.`{quoted}`")))
+        return self.sql(statement.replace("{table}", f"delta.`{quoted}`"))
+
+    def sql(self, statement):
+        return _rows(self.session.sql(statement))
 
     def _load(self, folder, **options):
         given = {name: value for name, value in options.items() if value is not None}

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <numeric>
 
+#include "../support/no_cloud.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "sql/engine.hpp"

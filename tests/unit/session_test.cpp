@@ -38,7 +38,7 @@ public:
         next();
         return is_new;
     }
-    void publish(const std::string& from, const std::string& to) override { next().publish(from, to); }
+    void replace(const std::string& path, std::string_view content) override { next().replace(path, content); }
     void append(const std::string& path, std::string_view bytes) override { next().append(path, bytes); }
     void remove(const std::string& path) override { next().remove(path); }
     void remove_folder(const std::string& folder) override { next().remove_folder(folder); }
@@ -163,7 +163,7 @@ TEST_F(SessionTest, ReplacesAnInvalidatedInstanceAndKeepsItsSettings) {
 TEST_F(SessionTest, RefusesALakeThatIsNoFolder) {
     std::ofstream(folder) << "text";
     EXPECT_TRUE(mentions(error_of([&] { Session(folder).cancel(); }), "Not a directory"));
-    EXPECT_TRUE(mentions(error_of([] { Session("s3://127.0.0.1/lake").cancel(); }), "only a local folder"));
+    EXPECT_TRUE(mentions(error_of([] { Session("ftp://127.0.0.1/lake").cancel(); }), "ftp:// is not supported"));
 }
 
 TEST(SplitStatementsTest, SplitsOnlyOutsideQuotesAndComments) {

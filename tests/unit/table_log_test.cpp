@@ -105,8 +105,8 @@ TEST_F(TableLogTest, ACheckpointStandsForTheEntriesBeforeIt) {
     EXPECT_EQ(live(read->rows), numbers(5, 5001));
     EXPECT_EQ(live(read->states.at("s")), numbers(3, 3000));
     EXPECT_EQ(read->domains, last->domains);
-    EXPECT_EQ(read->header->protocol, last->header->protocol);
-    EXPECT_EQ(read->header->metadata, last->header->metadata);
+    EXPECT_EQ(delta::header_of(*read).protocol, delta::header_of(*last).protocol);
+    EXPECT_EQ(delta::header_of(*read).metadata, delta::header_of(*last).metadata);
     EXPECT_EQ(read->rows->files.at(0)->id(), first->rows->files.at(0)->id());
     EXPECT_EQ(cold->at(first->version), nullptr);
     EXPECT_EQ(cold->at(checkpoint)->version, checkpoint);
@@ -159,7 +159,7 @@ TEST_F(TableLogTest, RefusesByNameWhatItCouldMisreadOrBreak) {
         mentions(with_protocol(R"({"minReaderVersion":1,"minWriterVersion":7,"writerFeatures":["rowTracking"]})"),
                  "the feature rowTracking"));
 
-    auto metadata = table->at(0)->header->metadata;
+    auto metadata = delta::header_of(*table->at(0)).metadata;
     metadata.configuration["upwell.formatVersion"] = "2";
     std::ofstream(entry(1)) << delta::encode_commit({.metadata = metadata});
     EXPECT_TRUE(mentions(error_of([&] { reopen()->latest(); }), "format version 2"));

@@ -7,7 +7,7 @@ namespace {
 using TableWriteTest = TableTest;
 
 bool has_vectors(const Snapshot& snapshot) {
-    return snapshot.header->protocol.reader_features.contains("deletionVectors");
+    return delta::header_of(snapshot).protocol.reader_features.contains("deletionVectors");
 }
 
 TEST_F(TableWriteTest, CapsTheRowsOfAFile) {
@@ -35,7 +35,7 @@ TEST_F(TableWriteTest, RewritesASmallFileAndKeepsTheLowestProtocol) {
     insert(numbers(0, kSmallFileRows));
     const auto snapshot = erase_if([](int64_t value) { return value == 0; });
     EXPECT_EQ(snapshot->rows->files.at(0)->rows(), kSmallFileRows - 1);
-    EXPECT_EQ(snapshot->header->protocol, (delta::Protocol{1, 2}));
+    EXPECT_EQ(delta::header_of(*snapshot).protocol, (delta::Protocol{1, 2}));
 }
 
 TEST_F(TableWriteTest, PacksTheVectorsOfACommitIntoOneFile) {
@@ -45,7 +45,7 @@ TEST_F(TableWriteTest, PacksTheVectorsOfACommitIntoOneFile) {
     erase_if([](int64_t value) { return value % 5000 == 7; });
     const auto after = reopen()->latest();
     EXPECT_EQ(count_files(".bin"), 1);
-    EXPECT_EQ(after->header->protocol,
+    EXPECT_EQ(delta::header_of(*after).protocol,
               (delta::Protocol{3, 7, {"deletionVectors"}, {"appendOnly", "deletionVectors", "invariants"}}));
     EXPECT_EQ(after->definition().properties.at("delta.enableDeletionVectors"), "true");
     for (size_t file = 0; file < 2; ++file) {
@@ -145,7 +145,8 @@ TEST_F(TableWriteTest, CommitsStatesWithTheRowsAndWritesOnlyThoseThatChanged) {
     EXPECT_NE(read->states.at("large")->id, read->states.at("still")->id);
     EXPECT_EQ(read->domains, (std::map<std::string, std::string>{{"notes", "first"}}));
     // A state's vectors are no concern of other readers.
-    EXPECT_EQ(read->header->protocol, (delta::Protocol{1, 7, {}, {"appendOnly", "domainMetadata", "invariants"}}));
+    EXPECT_EQ(delta::header_of(*read).protocol,
+              (delta::Protocol{1, 7, {}, {"appendOnly", "domainMetadata", "invariants"}}));
 }
 
 TEST_F(TableWriteTest, CompactsAStateInTheSameCommit) {

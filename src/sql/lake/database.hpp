@@ -22,7 +22,7 @@ public:
     ~LakeDatabase() override;
 
     upwell::Catalog& names() { return names_; }
-    Cache& cache() { return cache_; }
+    Cache& cache() { return names_.cache(); }
 
     void Initialize(bool /*load_builtin*/) override {}
     std::string GetCatalogType() override;
@@ -67,7 +67,6 @@ private:
     LakeSchema& schema_entry(const std::string& schema);
 
     upwell::Catalog names_;
-    Cache cache_{CacheOptions::from_environment()};
     std::mutex mutex_;
     // Never removed, because plans refer to them.
     std::map<std::string, std::unique_ptr<LakeSchema>> schemas_;

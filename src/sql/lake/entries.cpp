@@ -66,7 +66,7 @@ std::shared_ptr<duckdb::CatalogEntry> make_entry(duckdb::ClientContext& context,
     }
     if (!object.is_stored()) return make_macro(context, parent, object);
     duckdb::CreateTableInfo info(parent, object.name.name);
-    info.tags["kind"] = kind_name(object.kind);
+    info.tags["kind"] = object.kind_text();
     if (use.snapshot) describe_table(use.snapshot->definition(), info);
     return std::make_shared<LakeTable>(parent, info, use.object);
 }

@@ -24,7 +24,7 @@ int64_t to_time_ms(duckdb::ClientContext& context, const Value& value, std::stri
     return time.GetValueUnsafe<duckdb::timestamp_t>().value / 1000;
 }
 
-int64_t version_named(duckdb::ClientContext& context, Table& table, const std::string& name, const std::string& unit,
+int64_t version_named(duckdb::ClientContext& context, Timeline& table, const std::string& name, const std::string& unit,
                       const Value& value) {
     if (duckdb::StringUtil::CIEquals(unit, "VERSION")) return to_version(value, "VERSION AS OF");
     return version_as_of(table, to_time_ms(context, value, "TIMESTAMP AS OF"), name);

@@ -12,7 +12,7 @@ int64_t to_version(const duckdb::Value& value, std::string_view what);
 int64_t to_time_ms(duckdb::ClientContext& context, const duckdb::Value& value, std::string_view what);
 
 // The unit is VERSION or TIMESTAMP. The name is for errors.
-int64_t version_named(duckdb::ClientContext& context, Table& table, const std::string& name, const std::string& unit,
+int64_t version_named(duckdb::ClientContext& context, Timeline& table, const std::string& name, const std::string& unit,
                       const duckdb::Value& value);
 
 }  // namespace upwell

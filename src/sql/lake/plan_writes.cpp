@@ -38,6 +38,8 @@ StatementEdit::Options edit_of(duckdb::TableCatalogEntry& table, const std::stri
              "VIEW {0}",
              object->name.text());
     }
+    // It refuses an external table.
+    LakeDatabase::of(table.catalog.GetDatabase()).names().table(*object);
     return {object->name, [object, operation](LakeTransaction& transaction) -> TableWrite& {
                 return transaction.write(*object, operation);
             }};

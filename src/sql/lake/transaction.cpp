@@ -68,7 +68,7 @@ CatalogStatePtr LakeTransaction::names() {
     return names_;
 }
 
-SnapshotPtr LakeTransaction::snapshot(const TablePtr& table) {
+SnapshotPtr LakeTransaction::snapshot(const TimelinePtr& table) {
     if (auto pinned = Pins::of(client_).pinned(table)) return pinned;
     auto& held = snapshots_[table];
     if (!held.snapshot) held = hold_latest(*table);
@@ -78,18 +78,18 @@ SnapshotPtr LakeTransaction::snapshot(const TablePtr& table) {
 ObjectUse LakeTransaction::use(const CatalogObjectPtr& object) {
     if (!object->is_stored()) return {object};
     const std::scoped_lock lock(mutex_);
-    const auto table = catalog_.table(*object);
+    const auto table = catalog_.timeline(*object);
     return {object, table, snapshot(table)};
 }
 
 ObjectUse LakeTransaction::glance(const CatalogObjectPtr& object) {
     if (!object->is_stored()) return {object};
     const std::scoped_lock lock(mutex_);
-    const auto table = catalog_.table(*object);
+    const auto table = catalog_.timeline(*object);
     return {object, table, snapshots_.contains(table) ? snapshot(table) : table->latest()};
 }
 
-SnapshotPtr LakeTransaction::hold(Table& table, int64_t version, const ObjectName& name) {
+SnapshotPtr LakeTransaction::hold(Timeline& table, int64_t version, const ObjectName& name) {
     auto [snapshot, lease] = hold_version(table, version, name.text());
     const std::scoped_lock lock(mutex_);
     past_leases_.push_back(std::move(lease));
@@ -133,7 +133,7 @@ duckdb::CatalogEntry& LakeTransaction::listed_entry(duckdb::SchemaCatalogEntry& 
 
 FileSetPtr LakeTransaction::read(const CatalogObject& object) {
     const std::scoped_lock lock(mutex_);
-    const auto table = catalog_.table(object);
+    const auto table = catalog_.timeline(object);
     tables_read_.insert(table);
     return write_ && write_->table() == table ? write_->rows().current() : snapshot(table)->rows;
 }

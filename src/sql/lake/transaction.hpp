@@ -39,7 +39,7 @@ public:
     // Fixes nothing, so its files are not to be read.
     ObjectUse glance(const CatalogObjectPtr& object);
     // Lasts until the transaction ends.
-    SnapshotPtr hold(Table& table, int64_t version, const ObjectName& name);
+    SnapshotPtr hold(Timeline& table, int64_t version, const ObjectName& name);
     // For a name in a statement. Records the use.
     duckdb::CatalogEntry& bound_entry(duckdb::SchemaCatalogEntry& parent, const CatalogObjectPtr& object);
     duckdb::CatalogEntry& past_entry(duckdb::SchemaCatalogEntry& parent, const CatalogObjectPtr& object,
@@ -62,11 +62,11 @@ public:
 private:
     struct Entry {
         // Of the snapshot that it describes. A pin may change that within a transaction.
-        std::shared_ptr<const delta::Header> header;
+        std::shared_ptr<const TableHeader> header;
         std::shared_ptr<duckdb::CatalogEntry> entry;
     };
 
-    SnapshotPtr snapshot(const TablePtr& table);
+    SnapshotPtr snapshot(const TimelinePtr& table);
     duckdb::CatalogEntry& entry(duckdb::SchemaCatalogEntry& parent, const ObjectUse& use);
 
     duckdb::ClientContext& client_;
@@ -75,11 +75,11 @@ private:
     // Making one entry may look up another.
     std::recursive_mutex mutex_;
     CatalogStatePtr names_;
-    std::map<TablePtr, HeldSnapshot> snapshots_;
+    std::map<TimelinePtr, HeldSnapshot> snapshots_;
     std::vector<LeasePtr> past_leases_;
     std::vector<std::shared_ptr<duckdb::CatalogEntry>> past_entries_;
     std::multimap<CatalogObjectPtr, Entry> entries_;
-    std::set<TablePtr> tables_read_;
+    std::set<TimelinePtr> tables_read_;
 
     // At most one of these two is set.
     std::unique_ptr<TableWrite> write_;

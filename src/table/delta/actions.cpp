@@ -17,18 +17,6 @@ constexpr auto kRunTag = "upwell.sortedRun";
 // In `commitInfo`, of the lines after it.
 constexpr auto kChecksumKey = "upwell.checksum";
 
-// Writers differ in whether they leave a field out or set it to null.
-template <class T>
-std::optional<T> optional_field(const Json& object, const char* name) {
-    const auto found = object.find(name);
-    return found == object.end() || found->is_null() ? std::nullopt : std::optional(found->get<T>());
-}
-
-template <class T>
-T field_or_empty(const Json& object, const char* name) {
-    return optional_field<T>(object, name).value_or(T{});
-}
-
 Json encode_protocol(const Protocol& protocol) {
     Json action{{"minReaderVersion", protocol.reader_version}, {"minWriterVersion", protocol.writer_version}};
     if (protocol.reader_version >= 3) action["readerFeatures"] = protocol.reader_features;
@@ -61,7 +49,8 @@ Metadata decode_metadata(const Json& action) {
             action.at("schemaString"),
             field_or_empty<std::vector<std::string>>(action, "partitionColumns"),
             field_or_empty<std::map<std::string, std::string>>(action, "configuration"),
-            field_or_empty<int64_t>(action, "createdTime")};
+            field_or_empty<int64_t>(action, "createdTime"),
+            optional_field<std::string>(field_or_empty<Json>(action, "format"), "provider").value_or("parquet")};
 }
 
 Json encode_file(const FileAction& file) {
@@ -92,9 +81,10 @@ Json encode_remove(const FileAction& remove) {
 void decode_commit_info(const Json& info, Commit& commit) {
     constexpr uint64_t kYear10000Ms = 253'402'300'800'000;
     const auto text = [](const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); };
+    const auto* time_key = info.contains("inCommitTimestamp") ? "inCommitTimestamp" : "timestamp";
     for (const auto& [key, value] : info.items()) {
         if (key == "isBlindAppend") commit.is_blind_append = value == true;
-        if (key == "timestamp" && value.is_number_unsigned() && value < kYear10000Ms) commit.time_ms = value;
+        if (key == time_key && value.is_number_unsigned() && value < kYear10000Ms) commit.time_ms = value;
         if (key == "operation") commit.operation = text(value);
         if (key == "engineInfo") commit.engine = text(value);
         if (key != "operationParameters" || !value.is_object()) continue;
@@ -135,13 +125,19 @@ Json encode_add(const FileAction& add) {
 
 FileAction decode_file_action(const Json& action) {
     FileAction file{action.at("path"), field_or_empty<uint64_t>(action, "size"),
-                    field_or_empty<int64_t>(action, "modificationTime"), action.at("dataChange")};
+                    field_or_empty<int64_t>(action, "modificationTime"),
+                    optional_field<bool>(action, "dataChange").value_or(true)};
     if (const auto vector = optional_field<Json>(action, "deletionVector")) {
-        file.vector = {vector->at("storageType"), vector->at("pathOrInlineDv"),
-                       optional_field<uint32_t>(*vector, "offset"), vector->at("sizeInBytes"),
-                       vector->at("cardinality")};
+        const std::string storage = vector->at("storageType");
+        if (storage != "u" && storage != "i" && storage != "p")
+            throw Json::other_error::create(501, "a deletion vector has the storage type " + storage, nullptr);
+        file.vector = {storage, vector->at("pathOrInlineDv"), optional_field<uint32_t>(*vector, "offset"),
+                       vector->at("sizeInBytes"), vector->at("cardinality")};
     }
     file.statistics = field_or_empty<std::string>(action, "stats");
+    // A checkpoint may have them only as a struct.
+    if (const auto parsed = optional_field<Json>(action, "stats_parsed"); parsed && file.statistics.empty())
+        file.statistics = parsed->dump();
     file.partition = decode_partition(field_or_empty<Json::object_t>(action, "partitionValues"));
     const auto tags = field_or_empty<Json>(action, "tags");
     file.position = whole_number(field_or_empty<std::string>(tags, kPositionTag));
@@ -185,6 +181,8 @@ void decode_action(const Json& action, Commit& commit) {
             if (!body.at("removed").get<bool>()) text = body.at("configuration").get<std::string>();
         } else if (kind == "txn") {
             commit.applications[body.at("appId")] = body.at("version");
+        } else if (kind == "sidecar") {
+            commit.sidecars.push_back(body.at("path"));
         } else if (kind == "commitInfo") {
             decode_commit_info(body, commit);
         }
@@ -218,7 +216,7 @@ Commit decode_commit(std::string_view text, const std::string& path) {
         while (!text.empty()) {
             const auto line = text.substr(0, text.find('\n'));
             text.remove_prefix(std::min(line.size() + 1, text.size()));
-            if (line.empty()) continue;
+            if (line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
             // The parser would take it for the end of the line.
             if (line.find('\0') != std::string_view::npos) fail_damaged(path, "it holds a zero byte");
             const auto action = parse_json(line);

@@ -28,6 +28,7 @@ struct Metadata {
     std::vector<std::string> partition_columns;
     std::map<std::string, std::string> configuration;
     int64_t created_ms = 0;
+    std::string file_format = "parquet";
 
     bool operator==(const Metadata&) const = default;
 };
@@ -69,6 +70,8 @@ struct Commit {
     std::map<std::string, std::optional<std::string>> domains;
     // Other writers' `txn` actions: the version of each application.
     std::map<std::string, int64_t> applications;
+    // Of a checkpoint: the URIs of the files that hold its `add` actions.
+    std::vector<std::string> sidecars;
 
     // Its rows or its domains.
     bool changes_content() const;

@@ -5,6 +5,8 @@
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/location.hpp"
+#include "base/text.hpp"
 #include "table/file_reader.hpp"
 #include "table/parquet_output.hpp"
 #include "table/sealed_file.hpp"
@@ -113,8 +115,17 @@ Json to_json(const Value& value) {
             return json;
         case LogicalTypeId::VARCHAR: return duckdb::StringValue::Get(value);
         case LogicalTypeId::BOOLEAN: return duckdb::BooleanValue::Get(value);
+        case LogicalTypeId::DATE:
+        case LogicalTypeId::TIMESTAMP:
+        case LogicalTypeId::TIMESTAMP_TZ: return value.ToString();
+        case LogicalTypeId::TINYINT:
+        case LogicalTypeId::SMALLINT:
         case LogicalTypeId::INTEGER:
-        case LogicalTypeId::BIGINT: return value.GetValue<int64_t>();
+        case LogicalTypeId::BIGINT: {
+            // Unsigned where it can be, as the parser would make it.
+            const auto number = value.GetValue<int64_t>();
+            return number < 0 ? Json(number) : Json(static_cast<uint64_t>(number));
+        }
         default: return nullptr;
     }
 }
@@ -134,7 +145,12 @@ std::optional<size_t> find_checksum(std::string_view file) {
                                                               : std::nullopt;
 }
 
-void test_checksum(std::string file, const std::string& path) {
+void test_checksum(const FileSource& source, const std::string& path) {
+    constexpr uint64_t kEndBytes = uint64_t{64} << 10U;
+    // The mark is near the end of ours, so another engine's is not read twice.
+    const auto end = source.read_range(source.size() - std::min(source.size(), kEndBytes), kEndBytes);
+    if (end.find(kChecksumMark) == std::string::npos) return;
+    auto file = source.read_range(0, source.size());
     const auto digits = find_checksum(file);
     if (!digits) return;
     const auto stated = file.substr(*digits, kChecksumDigits);
@@ -172,14 +188,25 @@ std::string encode_file(duckdb::ClientContext& context, const std::vector<Json>&
     return file.replace(find_checksum(file).value(), kChecksumDigits, digest_text(file));
 }
 
-void write_whole(FileStore& store, const std::string& path, std::string_view content) {
-    const auto staged = staging_path(path);
+void read_part(const Host& host, const std::string& path, Commit& summary) {
+    if (path.ends_with(".json")) {
+        summary = decode_commit(host.store->read_existing(path), path);
+        summary.removes.clear();
+        return;
+    }
+    const auto source = host.store->open(path);
+    test_checksum(*source, path);
+    auto names = column_names(checkpoint_schema());
+    std::ranges::replace(names, "remove", "sidecar");
     try {
-        store.write(staged, content);
-        store.publish(staged, path);
-    } catch (...) {
-        store.remove(staged);
-        throw;
+        read_parquet_values(*host.connect().context, SealedFile(*host.store, path, std::nullopt), names,
+                            [&](const std::string& kind, const Value& body) {
+                                Json action;
+                                action[kind] = to_json(body);
+                                decode_action(action, summary);
+                            });
+    } catch (const Json::exception& error) {
+        fail_damaged(path, error.what());
     }
 }
 
@@ -188,29 +215,39 @@ void write_whole(FileStore& store, const std::string& path, std::string_view con
 void write_checkpoint(duckdb::ClientContext& context, FileStore& store, const NumberedLog& log, int64_t version,
                       const Commit& summary) {
     const auto actions = encode_actions(summary);
-    write_whole(store, log.checkpoint_path(version), encode_file(context, actions));
+    store.replace(log.checkpoint_path(version), encode_file(context, actions));
     // For other engines. We list the log, which also shows a missing entry.
-    write_whole(store, log.folder() + "/_last_checkpoint", Json{{"version", version}, {"size", actions.size()}}.dump());
+    store.replace(log.folder() + "/_last_checkpoint", Json{{"version", version}, {"size", actions.size()}}.dump());
 }
 
-Commit read_checkpoint(const Host& host, const std::string& path) {
-    const auto database = host.database.lock();
-    ensure(database != nullptr, "a table does not outlive its DuckDB instance");
-    const duckdb::Connection connection(*database);
-    const auto source = host.store->open(path);
-    test_checksum(source->read_range(0, source->size()), path);
-    auto names = column_names(checkpoint_schema());
-    std::erase(names, "remove");
+Checkpoints checkpoints_in(const NumberedLog& log, const NumberedLog::Listing& listing) {
+    Checkpoints checkpoints;
+    // By version and count of parts.
+    std::map<std::pair<int64_t, int64_t>, std::vector<std::string>> in_parts;
+    for (const auto& [version, suffix] : listing.others) {
+        const auto words = duckdb::StringUtil::Split(suffix, ".");
+        if (words.size() < 3 || words[0] != "checkpoint") continue;
+        const auto path = fmt::format("{}/{:020}{}", log.folder(), version, suffix);
+        if (words.size() == 3 && (words[2] == "json" || words[2] == "parquet")) checkpoints[version] = {path};
+        if (words.size() == 4 && words[3] == "parquet")
+            in_parts[{version, whole_number(words[2]).value_or(0)}].push_back(path);
+    }
+    for (const auto& [key, parts] : in_parts) {
+        if (std::ssize(parts) == key.second) checkpoints[key.first] = parts;
+    }
+    for (const auto version : listing.checkpoints) checkpoints[version] = {log.checkpoint_path(version)};
+    return checkpoints;
+}
+
+Commit read_checkpoint(const Host& host, const std::vector<std::string>& parts) {
     Commit summary;
-    try {
-        read_parquet_values(*connection.context, SealedFile(*host.store, path, std::nullopt), names,
-                            [&](const std::string& kind, const Value& body) {
-                                Json action;
-                                action[kind] = to_json(body);
-                                decode_action(action, summary);
-                            });
-    } catch (const Json::exception& error) {
-        fail_damaged(path, error.what());
+    for (const auto& path : parts) read_part(host, path, summary);
+    for (const auto& uri : std::exchange(summary.sidecars, {})) {
+        // They are always in this folder, whatever the URI says.
+        const auto path = fmt::format("{}/_sidecars/{}", folder_of(parts.front()),
+                                      duckdb::StringUtil::URLDecode(uri.substr(uri.rfind('/') + 1)));
+        if (!path.ends_with(".parquet")) fail_damaged(parts.front(), "it has the sidecar " + quote_value(uri));
+        read_part(host, path, summary);
     }
     return summary;
 }

@@ -14,6 +14,11 @@ void write_checkpoint(duckdb::ClientContext& context, FileStore& store, const Nu
                       const Commit& summary);
 
 // Without the tombstones of removed files.
-Commit read_checkpoint(const Host& host, const std::string& path);
+// The whole checkpoints of every kind: the paths of their parts, by version.
+using Checkpoints = std::map<int64_t, std::vector<std::string>>;
+Checkpoints checkpoints_in(const NumberedLog& log, const NumberedLog::Listing& listing);
+
+// With what its sidecars hold.
+Commit read_checkpoint(const Host& host, const std::vector<std::string>& parts);
 
 }  // namespace upwell::delta

@@ -1,4 +1,4 @@
-// Delta's format for the deleted rows of a file.
+// Delta's format for the deleted rows of a file. Iceberg and Paimon have taken it over.
 #pragma once
 
 #include <roaring/roaring.hh>
@@ -23,8 +23,13 @@ struct VectorRef {
     bool operator==(const VectorRef&) const = default;
 };
 
-// Relative to the table's folder. Empty if the vector is in the log, or outside the folder.
-std::string vector_path(const VectorRef& vector);
+// A storage type of our own, for another format's vector: the path is absolute, and no URI.
+inline constexpr auto kPlainPath = "plain";
+// For the cardinality of such a vector.
+inline constexpr uint64_t kUncounted = UINT64_MAX;
+
+// Of a vector that is not in the log itself.
+std::string vector_location(const std::string& table_location, const VectorRef& vector);
 RowBitmap read_vector(FileStore& store, const std::string& table_location, const VectorRef& vector);
 
 // The content of one file of vectors.

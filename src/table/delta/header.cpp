@@ -3,6 +3,7 @@
 #include <duckdb/common/string_util.hpp>
 #include <duckdb/common/type_visitor.hpp>
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/numbered_log.hpp"
@@ -34,6 +35,14 @@ bool is_readable(const std::string& feature) {
     return feature == kDeletionVectors || feature == kTimestampNtz || feature == kColumnMapping;
 }
 
+// A variant column is refused by its type.
+bool is_only_readable(const std::string& feature) {
+    constexpr std::array kFeatures{"typeWidening", "v2Checkpoint", "vacuumProtocolCheck", "variantShredding",
+                                   "variantType"};
+    return std::ranges::any_of(
+        kFeatures, [&](const std::string& name) { return feature == name || feature == name + "-preview"; });
+}
+
 bool is_writable(const std::string& feature) {
     return is_readable(feature) || feature == kDomainMetadata || feature == kChangeDataFeed ||
            std::ranges::find(kLegacyFeatures, feature) != kLegacyFeatures.end();
@@ -63,27 +72,40 @@ std::string property(const Metadata& metadata, const std::string& key) {
     return found == metadata.configuration.end() ? "" : found->second;
 }
 
-void check_readable(const Header& header) {
+void check_readable(const Header& header, Owner owner) {
     const auto& location = header.folder->location;
     const int version = header.protocol.reader_version;
     if (version < 1 || version > kReaderVersionWithFeatures) {
         refuse("read", location, fmt::format("reader version {}", version));
     }
     for (const auto& feature : header.protocol.reader_features) {
-        if (!is_readable(feature)) refuse("read", location, "the feature " + feature);
+        if (!is_readable(feature) && !(owner == Owner::Other && is_only_readable(feature)))
+            refuse("read", location, "the feature " + feature);
     }
-    if (property(header.metadata, kColumnMappingProperty) == "id") refuse("read", location, "column mapping by id");
+    if (header.metadata.file_format != "parquet")
+        refuse("read", location, "the file format " + header.metadata.file_format);
 }
 
-TableDefinition decode_definition(const Metadata& metadata, const std::string& location) {
+ColumnMapping mapping_of(const Metadata& metadata, const std::string& location, Owner owner) {
+    const auto mode = duckdb::StringUtil::Lower(property(metadata, kColumnMappingProperty));
+    if (mode.empty() || mode == "none") return ColumnMapping::None;
+    if (mode == "name") return ColumnMapping::ByName;
+    if (mode != "id" || owner == Owner::Upwell) refuse("read", location, "column mapping by " + mode);
+    return ColumnMapping::ById;
+}
+
+TableDefinition decode_definition(const Metadata& metadata, const std::string& location, Owner owner) {
     TableDefinition definition{.properties = metadata.configuration, .comment = metadata.description.value_or("")};
     if (const auto format = definition.properties.extract(kFormatKey)) {
         check_format_version(parse_json(format.mapped()), kFormatVersion, location);
     }
     definition.properties.erase(kMaxIdKey);
-    auto& schema = definition.schema = decode_schema(parse_json(metadata.schema_json));
-    if (!TableOptions(definition).maps_columns) {
-        for (auto& column : schema) std::tie(column.physical_name, column.id) = std::pair("", 0);
+    auto& schema = definition.schema =
+        decode_schema(parse_json(metadata.schema_json), mapping_of(metadata, location, owner));
+    for (auto& column : schema) {
+        if (owner == Owner::Upwell && column.stored)
+            refuse("read", location, "other names in its files for the fields of " + quote_name(column.name));
+        column.nullable |= owner == Owner::Other;
     }
     const auto user = "the log of " + quote_value(location);
     const auto listed = [&](const char* key) -> std::optional<Positions> {
@@ -93,6 +115,8 @@ TableDefinition decode_definition(const Metadata& metadata, const std::string& l
     };
     definition.primary_key = listed(kPrimaryKeyKey).value_or(Positions());
     definition.inferred_key = listed(kInferredKeyKey);
+    if (owner == Owner::Other && !definition.primary_key.empty())
+        definition.inferred_key = std::exchange(definition.primary_key, {});
     definition.cluster_columns = listed(kClusterKey).value_or(Positions());
     definition.partition_columns = existing_columns(schema, metadata.partition_columns, user);
     return definition;
@@ -125,6 +149,8 @@ void settle_z_order(TableDefinition& definition) {
 }
 
 }  // namespace
+
+const Header& header_of(const Snapshot& snapshot) { return dynamic_cast<const Header&>(*snapshot.header); }
 
 bool has_later_format(const Metadata& metadata) {
     return whole_number(property(metadata, kFormatKey)) > kFormatVersion;
@@ -195,11 +221,15 @@ Header new_header(const Host& host, const std::string& location) {
     return header;
 }
 
-Header decode_header(const Host& host, const std::string& location, Protocol protocol, Metadata metadata) {
-    Header header{std::move(protocol), std::move(metadata)};
+Header decode_header(const Host& host, const std::string& location, Protocol protocol, Metadata metadata, Owner owner) {
+    Header header;
+    header.revision =
+        digest(Json{metadata.id, metadata.schema_json, metadata.partition_columns, metadata.configuration}.dump());
+    header.protocol = std::move(protocol);
+    header.metadata = std::move(metadata);
     header.folder = std::make_shared<TableFolder>(host, location, header.metadata.id);
-    check_readable(header);
-    header.definition = decode_definition(header.metadata, location);
+    check_readable(header, owner);
+    header.definition = decode_definition(header.metadata, location, owner);
     header.options = TableOptions(header.definition);
     return header;
 }

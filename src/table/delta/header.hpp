@@ -2,21 +2,19 @@
 #pragma once
 
 #include "table/delta/actions.hpp"
-#include "table/parquet_file.hpp"
-#include "table/properties.hpp"
+#include "table/snapshot.hpp"
 
 namespace upwell::delta {
 
 // Covers everything that we add to a Delta table. docs/storage.md lists it.
 inline constexpr int kFormatVersion = 1;
 
-struct Header {
+// We only read another engine's table, and so take more features in it and trust fewer of its constraints.
+enum class Owner : uint8_t { Upwell, Other };
+
+struct Header : TableHeader {
     Protocol protocol;
     Metadata metadata;
-    // What the metadata says.
-    TableDefinition definition;
-    TableOptions options;
-    TableFolderPtr folder;
     std::map<std::string, int64_t> applications;
 
     // Throws if another writer has set rules for the table that we do not follow.
@@ -29,6 +27,9 @@ struct Header {
     void enable_domains();
 };
 
+// Of a snapshot of a Delta table.
+const Header& header_of(const Snapshot& snapshot);
+
 // Whether a later Upwell wrote it.
 bool has_later_format(const Metadata& metadata);
 
@@ -36,6 +37,6 @@ bool has_later_format(const Metadata& metadata);
 Header new_header(const Host& host, const std::string& location);
 
 // Refuses, by name, a table that we could misread. Throws the JSON library's errors.
-Header decode_header(const Host& host, const std::string& location, Protocol protocol, Metadata metadata);
+Header decode_header(const Host& host, const std::string& location, Protocol protocol, Metadata metadata, Owner owner);
 
 }  // namespace upwell::delta

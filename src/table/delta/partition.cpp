@@ -41,6 +41,7 @@ std::optional<std::string> encode_partition_value(const Value& value, const Colu
 
 Value decode_partition_value(const std::optional<std::string>& text, const Column& column, const std::string& path) {
     if (!text || (text->empty() && column.type.id() != LogicalTypeId::VARCHAR)) return Value(column.type);
+    if (column.type.id() == LogicalTypeId::BLOB) return Value::BLOB_RAW(*text);
     Value value(*text);
     if (value.DefaultTryCastAs(column.type)) return value;
     fail_damaged(path, fmt::format("the log gives it {} for {}, which is no {}", quote_value(*text),

@@ -1,5 +1,6 @@
 #include "table/delta/replay.hpp"
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/numbered_log.hpp"
@@ -7,11 +8,14 @@
 #include "table/delta/header.hpp"
 #include "table/delta/schema.hpp"
 #include "table/delta/statistics.hpp"
+#include "table/file_reader.hpp"
 
 namespace upwell::delta {
 namespace {
 
 int64_t position_of(const DataFilePtr& file) { return file->parquet()->facts().position; }
+
+uint64_t variant_of(const FileAction& add) { return digest(std::to_string(add.time_ms), add.bytes); }
 
 // Makes the files and states that one commit names.
 class Resolver {
@@ -24,7 +28,9 @@ public:
     // `earlier` is the same file with other deletions, or null.
     DataFilePtr file(const FileAction& add, DataFilePtr earlier) const {
         if (const auto found = known_.find(id(add)); found != known_.end()) earlier = found->second;
-        if (!earlier) return std::make_shared<DataFile>(new_file(add), add.vector);
+        const auto& foreign = earlier ? earlier->parquet()->facts().foreign : nullptr;
+        if (!earlier || (foreign && foreign->variant != variant_of(add)))
+            return std::make_shared<DataFile>(new_file(add), add.vector);
         return earlier->vector() == add.vector ? earlier : std::make_shared<DataFile>(earlier->parquet(), add.vector);
     }
 
@@ -32,10 +38,10 @@ public:
     FileSetPtr state(const std::string& name, const std::string& text, const FileSetPtr& earlier) const {
         KnownFiles earlier_files;
         if (earlier) {
-            for (const auto& file : earlier->files) earlier_files[file->id()] = file;
+            for (const auto& file : earlier->files) earlier_files[file->parquet()->path_id()] = file;
         }
         const auto listing = parse_json(text);
-        FileSet state{state_id(folder_->table_id, name), decode_schema(listing.at("schema"))};
+        FileSet state{state_id(folder_->table_id, name), decode_schema(listing.at("schema"), ColumnMapping::None)};
         for (const auto& entry : listing.at("files")) {
             const auto add = decode_file_action(entry);
             state.files.push_back(file(add, earlier_files[id(add)]));
@@ -46,18 +52,17 @@ public:
 private:
     ParquetFilePtr new_file(const FileAction& add) const {
         const auto rows = decode_row_count(add.statistics);
-        const bool is_relative = !add.path.starts_with('/') && add.path.find(":/") == std::string::npos;
-        if (!rows || *rows > std::numeric_limits<uint32_t>::max() || add.bytes == 0 || !is_relative) {
-            fail(duckdb::ExceptionType::NOT_IMPLEMENTED,
-                 "cannot read the Delta table {}: the file {} needs a relative path, a size, and a count of rows "
-                 "below 2^32",
-                 quote_value(folder_->location), quote_value(add.path));
+        check_row_count(add.path, rows.value_or(0));
+        if (add.bytes == 0) fail_damaged(folder_->location, "its log gives no size for " + quote_value(add.path));
+        ParquetFile::Facts facts{
+            add.path,       rows.value_or(0), add.bytes, add.time_ms,   add.position.value_or(version_),
+            add.statistics, add.partition,    add.seal,  add.sorted_run};
+        if (!add.position || !rows) {
+            facts.foreign = std::make_shared<ForeignFacts>(variant_of(add), !rows);
+            // They may leave out the deleted rows, which another version has.
+            if (add.vector) facts.statistics = rows ? encode_statistics(*rows) : "";
         }
-        // Other writers' bounds may ignore NaN, or be rounded inwards.
-        auto statistics = add.position ? add.statistics : encode_statistics(*rows);
-        return std::make_shared<ParquetFile>(
-            folder_, ParquetFile::Facts{add.path, *rows, add.bytes, add.time_ms, add.position.value_or(version_),
-                                        std::move(statistics), add.partition, add.seal, add.sorted_run});
+        return std::make_shared<ParquetFile>(folder_, std::move(facts));
     }
 
     TableFolderPtr folder_;
@@ -67,28 +72,42 @@ private:
 
 // What one commit says about one file.
 struct Mention {
-    const FileAction* remove = nullptr;
+    std::vector<const FileAction*> removes;
     const FileAction* add = nullptr;
+
+    // Null if it leaves the file as it is, since a `remove` names a deletion vector too.
+    const FileAction* deciding(const DataFile& file) const {
+        const auto& vector = file.vector();
+        const auto found = std::ranges::find_if(removes, [&](const FileAction* remove) {
+            const auto& named = remove->vector;
+            return named && vector ? named->path_or_inline == vector->path_or_inline && named->offset == vector->offset
+                                   : !named && !vector;
+        });
+        return add != nullptr || found == removes.end() ? add : *found;
+    }
 };
 
 DataFiles next_files(const DataFiles& before, const Commit& commit, const Resolver& resolver,
                      std::vector<FileTransition>& transitions) {
     std::unordered_map<uint64_t, Mention> mentions;
-    for (const auto& remove : commit.removes) mentions[resolver.id(remove)].remove = &remove;
+    for (const auto& remove : commit.removes) mentions[resolver.id(remove)].removes.push_back(&remove);
     for (const auto& add : commit.adds) mentions[resolver.id(add)].add = &add;
 
     DataFiles files;
     files.reserve(before.size() + commit.adds.size());
     for (const auto& file : before) {
-        const auto mention = mentions.extract(file->id());
-        if (!mention) {
+        const auto mention = mentions.extract(file->parquet()->path_id());
+        const auto* action = mention ? mention.mapped().deciding(*file) : nullptr;
+        if (action == nullptr) {
             files.push_back(file);
             continue;
         }
-        const auto [remove, add] = mention.mapped();
-        const auto after = add != nullptr ? resolver.file(*add, file) : nullptr;
+        const auto after = action == mention.mapped().add ? resolver.file(*action, file) : nullptr;
         if (after) files.push_back(after);
-        if ((add != nullptr ? add : remove)->changes_data) transitions.push_back({file, after});
+        if (!action->changes_data) continue;
+        const bool is_rewritten = after && after->id() != file->id();
+        transitions.push_back({file, is_rewritten ? nullptr : after});
+        if (is_rewritten) transitions.push_back({nullptr, after});
     }
     for (const auto& add : commit.adds) {
         if (mentions.erase(resolver.id(add)) == 0) continue;
@@ -116,19 +135,30 @@ void apply_domains(Snapshot& snapshot, const Commit& commit, const Resolver& res
     }
 }
 
+uint64_t digest_of(const DataFiles& files) {
+    uint64_t sum = 0;
+    for (const auto& file : files) {
+        const auto& vector = file->vector();
+        sum += vector ? digest(vector->path_or_inline, file->id() + vector->offset.value_or(0)) : file->id();
+    }
+    return sum;
+}
+
 }  // namespace
 
-std::shared_ptr<const Header> Replay::next_header(const Snapshot& before, const Commit& commit,
-                                                  const std::string& path) const {
+std::shared_ptr<const TableHeader> Replay::next_header(const Snapshot& before, const Commit& commit,
+                                                       const std::string& path) const {
     if (!before.header && !(commit.protocol && commit.metadata)) fail_damaged(path, "it lacks the protocol or schema");
     if (!commit.protocol && !commit.metadata && commit.applications.empty()) return before.header;
-    auto header = decode_header(host_, location_, commit.protocol ? *commit.protocol : before.header->protocol,
-                                commit.metadata ? *commit.metadata : before.header->metadata);
-    // Files are told apart by the folder's id, so it stays even if another writer gives the table a new one.
-    if (before.header) header.folder = before.header->folder;
+    auto header = decode_header(host_, location_, commit.protocol ? *commit.protocol : header_of(before).protocol,
+                                commit.metadata ? *commit.metadata : header_of(before).metadata,
+                                external_id_ ? Owner::Other : Owner::Upwell);
     header.applications = commit.applications;
-    if (before.header)
-        header.applications.insert(before.header->applications.begin(), before.header->applications.end());
+    if (before.header) {
+        // Files are told apart by the folder's id, so it stays even if another writer gives the table a new one.
+        header.folder = before.header->folder;
+        header.applications.insert(header_of(before).applications.begin(), header_of(before).applications.end());
+    }
     return std::make_shared<Header>(std::move(header));
 }
 
@@ -144,44 +174,32 @@ Step Replay::apply(const SnapshotPtr& before, int64_t version, const Commit& com
         if (commit.metadata || !commit.adds.empty() || !commit.removes.empty()) {
             const DataFiles none;
             snapshot->rows = std::make_shared<FileSet>(
-                snapshot->header->metadata.id, snapshot->definition().schema,
+                external_id_.value_or(header_of(*snapshot).metadata.id), snapshot->definition().schema,
                 next_files(before ? before->rows->files : none, commit, resolver, step.transitions));
             step.changes_schema = commit.metadata && before && before->rows->schema != snapshot->rows->schema;
         }
-        apply_domains(*snapshot, commit, resolver);
+        if (external_id_) {
+            snapshot->mark = {header_of(*snapshot).metadata.id, digest_of(snapshot->rows->files)};
+        } else {
+            apply_domains(*snapshot, commit, resolver);
+        }
         return step;
     } catch (const Json::exception& error) {
         fail_damaged(path, error.what());
     }
 }
 
-std::vector<FileTransition> compare_files(const DataFiles& before, const DataFiles& after) {
-    // Most commits touch only the end of the list.
-    const auto [first_before, first_after] = std::ranges::mismatch(before, after);
-    KnownFiles unmatched;
-    for (const auto& file : std::span(first_before, before.end())) unmatched[file->id()] = file;
-    std::vector<FileTransition> transitions;
-    for (const auto& file : std::span(first_after, after.end())) {
-        const auto match = unmatched.extract(file->id());
-        const auto earlier = match ? match.mapped() : nullptr;
-        if (!earlier || earlier->vector() != file->vector()) transitions.push_back({earlier, file});
-    }
-    for (const auto& file : std::span(first_before, before.end())) {
-        if (unmatched.contains(file->id())) transitions.push_back({file, nullptr});
-    }
-    return transitions;
-}
-
 FileAction add_action(const DataFile& file) {
     ensure(file.parquet()->is_written() && !file.has_unwritten_deletions(), "the log names only what is written");
     const auto& facts = file.parquet()->facts();
+    const auto statistics = facts.foreign ? encode_statistics(file.rows()) : facts.statistics;
     return {.path = facts.path,
             .bytes = facts.bytes,
             .time_ms = facts.modified_ms,
             .vector = file.vector(),
             .partition = facts.partition,
-            .statistics = file.vector() ? loosen_statistics(facts.statistics) : facts.statistics,
-            .position = facts.position,
+            .statistics = file.vector() ? loosen_statistics(statistics) : statistics,
+            .position = facts.foreign ? std::nullopt : std::optional(facts.position),
             .seal = facts.seal,
             .sorted_run = facts.sorted_run};
 }
@@ -207,10 +225,10 @@ std::vector<FileAction> files_added(const Commit& commit) {
 }
 
 Commit summarize(const Snapshot& snapshot) {
-    Commit summary{.protocol = snapshot.header->protocol,
-                   .metadata = snapshot.header->metadata,
+    Commit summary{.protocol = header_of(snapshot).protocol,
+                   .metadata = header_of(snapshot).metadata,
                    .domains = {snapshot.domains.begin(), snapshot.domains.end()},
-                   .applications = snapshot.header->applications};
+                   .applications = header_of(snapshot).applications};
     for (const auto& file : snapshot.rows->files) summary.adds.emplace_back(add_action(*file)).changes_data = false;
     for (const auto& [name, state] : snapshot.states) {
         summary.domains[std::string(kStateDomainPrefix) + name] = encode_state(state->schema, state->files);

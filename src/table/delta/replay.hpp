@@ -3,8 +3,8 @@
 
 #include <unordered_map>
 
+#include "table/changes.hpp"
 #include "table/delta/actions.hpp"
-#include "table/snapshot.hpp"
 
 namespace upwell::delta {
 
@@ -14,42 +14,28 @@ inline constexpr auto kChangeFolder = "_change_data";
 // A state is the domain with this prefix and the state's name.
 inline constexpr std::string_view kStateDomainPrefix = "upwell.state.";
 
-// A file before and after a commit. It is null where it is not in the table.
-struct FileTransition {
-    DataFilePtr before;
-    DataFilePtr after;
-};
-
-// One version of a table, and how it differs from the one before.
-struct Step {
-    SnapshotPtr snapshot;
-    // Without what a compaction did.
-    std::vector<FileTransition> transitions;
-    bool changes_schema = false;
-};
-
 // By id. Where a commit names one of these, the snapshot takes it and with it all that it has in memory.
 using KnownFiles = std::unordered_map<uint64_t, DataFilePtr>;
 
 // Applies commits to the snapshots of one table.
 class Replay {
 public:
-    Replay(Host host, std::string location) : host_(std::move(host)), location_(std::move(location)) {}
+    // An external table has an id from us, which its rows take.
+    Replay(Host host, std::string location, std::optional<std::string> external_id = std::nullopt)
+        : host_(std::move(host)), location_(std::move(location)), external_id_(std::move(external_id)) {}
 
     // `before` is null for the first commit and for a checkpoint. The path is for errors.
     Step apply(const SnapshotPtr& before, int64_t version, const Commit& commit, const std::string& path,
                const KnownFiles& known = {}) const;
 
 private:
-    std::shared_ptr<const Header> next_header(const Snapshot& before, const Commit& commit,
-                                              const std::string& path) const;
+    std::shared_ptr<const TableHeader> next_header(const Snapshot& before, const Commit& commit,
+                                                   const std::string& path) const;
 
     Host host_;
     std::string location_;
+    std::optional<std::string> external_id_;
 };
-
-// Each file that is not the same in both lists.
-std::vector<FileTransition> compare_files(const DataFiles& before, const DataFiles& after);
 
 // The file and its deletions are written.
 FileAction add_action(const DataFile& file);

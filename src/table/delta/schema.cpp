@@ -1,7 +1,6 @@
 #include "table/delta/schema.hpp"
 
-#include <duckdb/common/types/decimal.hpp>
-#include <sstream>
+#include <algorithm>
 
 #include "base/error.hpp"
 #include "base/json.hpp"
@@ -57,34 +56,62 @@ LogicalType decode_named_type(const std::string& text) {
     for (const auto& [id, name] : kSimpleTypes) {
         if (name == text) return id;
     }
-    constexpr std::string_view kDecimal = "decimal(";
-    if (text.starts_with(kDecimal)) {
-        std::istringstream arguments(text.substr(kDecimal.size()));
-        unsigned width = 0;
-        unsigned scale = 0;
-        char comma = 0;
-        if (arguments >> width >> comma >> scale && width > 0 && width <= duckdb::Decimal::MAX_WIDTH_DECIMAL &&
-            scale <= width) {
-            return LogicalType::DECIMAL(width, scale);
-        }
-    }
+    // Spark's type for a column of NULLs, which no file has.
+    if (text == "void") return LogicalType::INTEGER;
+    if (const auto decimal = decimal_type(text)) return *decimal;
     fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "the Delta type {} is not supported", quote_value(text));
 }
 
-LogicalType decode_type(const Json& type) {
+Column decode_field(const Json& field, ColumnMapping mapping);
+
+// Fills in how files name the fields inside the type.
+LogicalType decode_type(const Json& type, ColumnMapping mapping, StoredField& stored) {
     if (type.is_string()) return decode_named_type(type);
+    const auto part = [&](const char* name) {
+        return decode_type(type.at(name), mapping, stored.inside.emplace_back());
+    };
     const auto& kind = type.at("type");
-    if (kind == "array") return LogicalType::LIST(decode_type(type.at("elementType")));
-    if (kind == "map") return LogicalType::MAP(decode_type(type.at("keyType")), decode_type(type.at("valueType")));
-    duckdb::child_list_t<LogicalType> fields;
-    for (const auto& field : decode_schema(type)) {
-        if (field.stored_name() != field.name) {
-            fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "the nested field {} is stored under another name",
-                 quote_name(field.name));
-        }
-        fields.emplace_back(field.name, field.type);
+    if (kind == "udt") return decode_type(type.at("sqlType"), mapping, stored);
+    if (kind == "array") return LogicalType::LIST(part("elementType"));
+    if (kind == "map") {
+        const auto key = part("keyType");
+        return LogicalType::MAP(key, part("valueType"));
     }
+    duckdb::child_list_t<LogicalType> fields;
+    for (const auto& each : type.at("fields")) {
+        auto field = decode_field(each, mapping);
+        fields.emplace_back(field.name, field.type);
+        stored.inside.push_back(std::move(field.stored).value());
+    }
+    if (fields.empty()) fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "a struct with no fields is not supported");
     return LogicalType::STRUCT(std::move(fields));
+}
+
+Column decode_field(const Json& field, ColumnMapping mapping) {
+    const auto metadata = field_or_empty<Json::object_t>(field, "metadata");
+    const auto text = [&](const char* key) {
+        return metadata.contains(key) ? metadata.at(key).get<std::string>() : "";
+    };
+    StoredField stored;
+    Column column{field.at("name"), decode_type(field.at("type"), mapping, stored), field.at("nullable"),
+                  text(kDefaultKey), text("comment")};
+    if (mapping != ColumnMapping::None) {
+        column.physical_name = text(kPhysicalNameKey);
+        column.id = field_or_empty<int32_t>(metadata, kIdKey);
+    }
+    if (mapping == ColumnMapping::ById) {
+        stored.id = column.id;
+    } else {
+        stored.names = {column.stored_name()};
+    }
+    column.stored = std::move(stored);
+    return column;
+}
+
+bool has_own_names(const LogicalType& type, const StoredField& stored) {
+    return std::ranges::equal(parts_of(type), stored.inside, [](const auto& part, const StoredField& field) {
+        return (!field.names || field.names->front() == part.first) && has_own_names(part.second, field);
+    });
 }
 
 }  // namespace
@@ -122,13 +149,11 @@ Json encode_schema(const Schema& schema) {
     return result;
 }
 
-Schema decode_schema(const Json& schema) {
+Schema decode_schema(const Json& schema, ColumnMapping mapping) {
     Schema columns;
     for (const auto& field : schema.at("fields")) {
-        const auto metadata = field.value("metadata", Json::object());
-        columns.push_back({field.at("name"), decode_type(field.at("type")), field.at("nullable"),
-                           metadata.value(kDefaultKey, ""), metadata.value("comment", ""),
-                           metadata.value(kPhysicalNameKey, ""), metadata.value(kIdKey, 0)});
+        auto& column = columns.emplace_back(decode_field(field, mapping));
+        if (mapping != ColumnMapping::ById && has_own_names(column.type, column.stored.value())) column.stored.reset();
     }
     return columns;
 }

@@ -13,6 +13,7 @@ Schema fields_inside(const Column& column);
 
 Json encode_schema(const Schema& schema);
 // Refuses a type that it does not know. Throws the JSON library's errors.
-Schema decode_schema(const Json& schema);
+enum class ColumnMapping : uint8_t { None, ByName, ById };
+Schema decode_schema(const Json& schema, ColumnMapping mapping);
 
 }  // namespace upwell::delta

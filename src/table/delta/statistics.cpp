@@ -14,7 +14,6 @@
 namespace upwell::delta {
 namespace {
 
-using duckdb::BaseStatistics;
 using duckdb::LogicalTypeId;
 using duckdb::Value;
 
@@ -93,31 +92,14 @@ const Json& member(const Json& object, std::string_view name) {
     return found == object.end() ? absent : *found;
 }
 
-ColumnStatistics decode_column(const Json& statistics, const Column& column) {
-    ColumnStatistics result{BaseStatistics::CreateUnknown(column.type), Value(), Value()};
-    auto& [summary, min, max] = result;
+std::optional<ColumnBounds> decode_column(const Json& statistics, const Column& column) {
     const auto entry = [&](std::string_view part) -> const Json& {
         return member(member(statistics, part), column.stored_name());
     };
     const auto& nulls = entry("nullCount");
-    if (!nulls.is_number()) return result;
-    if (nulls == member(statistics, "numRecords")) {
-        summary = BaseStatistics::CreateEmpty(column.type);
-        summary.SetHasNull();
-        return result;
-    }
-    if (nulls == 0) summary.Set(duckdb::StatsInfo::CANNOT_HAVE_NULL_VALUES);
-    min = decode_bound(entry("minValues"), column.type);
-    max = decode_bound(entry("maxValues"), column.type);
-    if (min.IsNull() || max.IsNull()) return result;
-    if (column.type.id() == LogicalTypeId::VARCHAR) {
-        duckdb::StringStats::SetMin(summary, duckdb::StringValue::Get(min));
-        duckdb::StringStats::SetMax(summary, duckdb::StringValue::Get(max));
-    } else if (summary.GetStatsType() == duckdb::StatisticsType::NUMERIC_STATS) {
-        duckdb::NumericStats::SetMin(summary, min);
-        duckdb::NumericStats::SetMax(summary, max);
-    }
-    return result;
+    if (!nulls.is_number_unsigned()) return std::nullopt;
+    return ColumnBounds{decode_bound(entry("minValues"), column.type), decode_bound(entry("maxValues"), column.type),
+                        nulls.get<uint64_t>()};
 }
 
 Json parse(const std::string& statistics) {
@@ -154,9 +136,9 @@ std::string loosen_statistics(const std::string& statistics) {
     return statistics.starts_with(kLoose) ? statistics : std::string(kLoose).append(statistics, 1);
 }
 
-std::vector<ColumnStatistics> decode_statistics(const std::string& statistics, const Schema& schema) {
+std::vector<std::optional<ColumnBounds>> decode_statistics(const std::string& statistics, const Schema& schema) {
     const auto parsed = parse(statistics);
-    std::vector<ColumnStatistics> columns;
+    std::vector<std::optional<ColumnBounds>> columns;
     columns.reserve(schema.size());
     for (const auto& column : schema) columns.push_back(decode_column(parsed, column));
     return columns;

@@ -1,23 +1,12 @@
 // The per-file statistics of Delta's log.
 #pragma once
 
-#include <duckdb/storage/statistics/base_statistics.hpp>
 #include <optional>
 
 #include "table/bounds.hpp"
 #include "table/schema.hpp"
 
 namespace upwell::delta {
-
-struct ColumnStatistics {
-    // Has only the first eight bytes of a string.
-    duckdb::BaseStatistics summary;
-    // NULL if unknown.
-    duckdb::Value min;
-    duckdb::Value max;
-
-    ColumnStatistics copy() const { return {summary.Copy(), min, max}; }
-};
 
 // By position, of columns that are not nested.
 using BoundsByColumn = std::map<duckdb::idx_t, ColumnBounds>;
@@ -27,8 +16,8 @@ std::string encode_statistics(uint64_t rows, const Schema& schema = {}, const Bo
 // The statistics of the same file once it has deleted rows.
 std::string loosen_statistics(const std::string& statistics);
 
-// One for each column, of text from encode_statistics. What the text does not say is unknown.
-std::vector<ColumnStatistics> decode_statistics(const std::string& statistics, const Schema& schema);
+// One for each column. Nothing for one of which the text says nothing.
+std::vector<std::optional<ColumnBounds>> decode_statistics(const std::string& statistics, const Schema& schema);
 
 // Of any writer's statistics.
 std::optional<uint64_t> decode_row_count(const std::string& statistics);
