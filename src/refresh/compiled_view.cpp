@@ -78,15 +78,17 @@ CompiledView::CompiledView(Worker& worker, const ObjectName& name, ViewDefinitio
     may_age_ = translation.may_age;
     if (translation.plan) plan_ = prepare_view(Functions(context), translation.plan, name.text(), table_);
     if (plan_ && table_.primary_key.empty()) table_.inferred_key = plan_->view.relation->key;
-    if (plan_) note_used_types();
+    if (plan_) note_used_columns();
 }
 
-void CompiledView::note_used_types() {
+void CompiledView::note_used_columns() {
     for (const auto& node : inputs_first({plan()->plan})) {
         const auto* scan = node->as<Scan>();
         const auto source =
             scan != nullptr ? std::ranges::find(sources_, scan->relation->id, &Source::id) : sources_.end();
-        if (source == sources_.end() || !source->object->external) continue;
+        if (source == sources_.end()) continue;
+        source->used_columns.insert(scan->columns.begin(), scan->columns.end());
+        if (!source->object->external) continue;
         for (const auto position : scan->columns) {
             const auto& column = scan->relation->schema[position];
             // A struct that gains a field is still the same column.

@@ -16,6 +16,8 @@ struct Source {
     std::string id;
     // With the columns that the query was bound against, which may not be all.
     std::shared_ptr<const TableHeader> header;
+    // Of those, the ones that the plan reads.
+    std::set<idx_t> used_columns;
 
     // A snapshot of the table as the query sees it.
     SnapshotPtr as_seen(const SnapshotPtr& snapshot) const;
@@ -56,7 +58,7 @@ public:
     const ChangePlan& change_plan(const Workplace& place, StrayPairs stray_pairs);
 
 private:
-    void note_used_types();
+    void note_used_columns();
 
     Worker& worker_;
     ViewDefinition definition_;

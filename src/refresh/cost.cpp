@@ -34,6 +34,11 @@ Estimates CostModel::weigh(Execution& execution, const Nodes& change_plan) {
     return estimates();
 }
 
+bool CostModel::is_worth_sifting(uint64_t rows) const {
+    constexpr double kMsPerRow = 12e-6;
+    return static_cast<double>(rows) * kMsPerRow < std::max(kTinyMs, full_ms());
+}
+
 void CostModel::learn_from_changes(double ms) {
     if (plain_estimate_ms_ < kShortestTellingMs) return;
     track_.pace = std::clamp(std::sqrt(track_.pace * ms / plain_estimate_ms_), 1 / kGreatestPace, kGreatestPace);

@@ -15,6 +15,8 @@ public:
 
     // Also tells the execution which of its probes may become scans.
     Estimates weigh(Execution& execution, const Nodes& change_plan);
+    // Whether looking through that many rows for rewritten ones leaves time to beat a recompute.
+    bool is_worth_sifting(uint64_t rows) const;
     void learn_from_changes(double ms);
     void learn_from_recompute(double ms);
     const TrackRecord& track() const { return track_; }

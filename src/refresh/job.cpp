@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "exec/duckdb/query.hpp"
 #include "plan/build.hpp"
+#include "refresh/rewritten_rows.hpp"
 
 namespace upwell {
 namespace {
@@ -128,6 +129,14 @@ void Job::recompute(TableWrite& write, OldRows old_rows, RefreshRecord& record) 
     }
     costs_.learn_from_recompute(stopwatch.ms());
     set_position(write);
+}
+
+std::vector<FileChange> Job::sifted_changes(const Source& source) const {
+    const auto& range = sources_.at(source.id);
+    if (compiled_.definition().policy == Policy::Auto && !costs_.is_worth_sifting(rows_to_sift(range.changes)))
+        return range.changes;
+    return without_rewritten_rows(place_.context, range.after->rows->schema,
+                                  {source.used_columns.begin(), source.used_columns.end()}, range.changes);
 }
 
 Estimates Job::weigh_changes(StrayPairs stray_pairs, Profile* profile) {

@@ -40,6 +40,8 @@ public:
     const Workplace& place() const { return place_; }
     std::unique_ptr<Execution> execution(const Nodes& roots) const;
 
+    // Of the changes of a source, those that are left once its rewritten rows have cancelled.
+    std::vector<FileChange> sifted_changes(const Source& source) const;
     // Readies the change plan. The profile may be null.
     Estimates weigh_changes(StrayPairs stray_pairs, Profile* profile);
 

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "exec/indexes.hpp"
 #include "refresh/cost.hpp"
+#include "refresh/rewritten_rows.hpp"
 
 namespace upwell {
 namespace {
@@ -224,6 +225,11 @@ void Refresh::weigh() {
 }
 
 bool Refresh::weigh(Job& job, Profile* profile) {
+    for (const auto& source : compiled().sources()) {
+        auto& changes = sources_.at(source.id).changes;
+        if (!source.object->external || rows_to_sift(changes) == 0) continue;
+        changes = job.sifted_changes(source);
+    }
     record_.estimates = job.weigh_changes(stray_pairs_, profile);
     auto reason = why_recompute_is_cheaper(*record_.estimates);
     if (!reason || compiled().definition().policy != Policy::Auto) return true;

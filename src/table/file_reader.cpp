@@ -317,6 +317,8 @@ FileReader::~FileReader() = default;
 
 size_t FileReader::parts() const { return plan_->part_starts.size() - 1; }
 
+uint64_t FileReader::rows_in(size_t part) const { return plan_->part_starts[part + 1] - plan_->part_starts[part]; }
+
 std::unique_ptr<ChunkStream> FileReader::read_part(size_t part) const {
     return std::make_unique<PartStream>(*plan_, part);
 }

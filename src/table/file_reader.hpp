@@ -40,6 +40,8 @@ public:
     ~FileReader();
 
     size_t parts() const;
+    // Deleted ones included.
+    uint64_t rows_in(size_t part) const;
     // The stream does not outlive the reader.
     std::unique_ptr<ChunkStream> read_part(size_t part) const;
     // Every part, in order.

@@ -317,13 +317,16 @@ void read_file(ClientContext& context, const FileSet& set, const DataFile& file,
     FileReader(context, request, file).read_all(consume);
 }
 
-void read_rows(ClientContext& context, const Schema& schema, const DataFile& file, const RowBitmap& rows,
-               const std::function<void(duckdb::DataChunk&)>& consume) {
+DataFilePtr only_rows(const DataFile& file, const RowBitmap& rows) {
     auto others = std::make_shared<RowBitmap>(rows);
     others->flip(0, file.rows());
-    const DataFile wanted(file.parquet(), std::nullopt, std::move(others));
+    return std::make_shared<DataFile>(file.parquet(), std::nullopt, std::move(others));
+}
+
+void read_rows(ClientContext& context, const Schema& schema, const DataFile& file, const RowBitmap& rows,
+               const std::function<void(duckdb::DataChunk&)>& consume) {
     const ReadRequest request{schema, every_position(schema.size())};
-    FileReader(context, request, wanted).read_all(consume);
+    FileReader(context, request, *only_rows(file, rows)).read_all(consume);
 }
 
 }  // namespace upwell

@@ -51,7 +51,10 @@ FileSetPtr scanned_rows(const duckdb::LogicalGet& scan);
 void read_file(duckdb::ClientContext& context, const FileSet& set, const DataFile& file,
                const std::vector<duckdb::idx_t>& columns, const std::function<void(duckdb::DataChunk&)>& consume);
 
-// The same for these rows alone, with all their columns.
+// The file with all other rows deleted.
+DataFilePtr only_rows(const DataFile& file, const RowBitmap& rows);
+
+// As read_file() for these rows alone, with all their columns.
 void read_rows(duckdb::ClientContext& context, const Schema& schema, const DataFile& file, const RowBitmap& rows,
                const std::function<void(duckdb::DataChunk&)>& consume);
 

@@ -14,7 +14,7 @@ import pytest
 
 import upwell
 from support.following import assert_reads, assert_same, attach, batch, refresh, rows
-from support.sessions import connect
+from support.sessions import connect, connect_duckdb
 
 
 def entry(folder, version):
@@ -63,6 +63,28 @@ def test_rewritten_rows_cancel_whatever_their_types(lake, folder):
     done = refresh(lake, "v")
     assert (done["refresh_mode"], done["rows_inserted"], done["rows_deleted"]) == ("INCREMENTAL", 1, 1)
     assert_reads(lake, deltalake.DeltaTable(folder).to_pyarrow_table(), "FROM v")
+
+
+@pytest.mark.parametrize("columns", ["*", "n", "few", "few, text", "x", "list", "floats", "big, flag", "1"])
+def test_large_rewritten_files_are_sifted_on_the_columns_used(lake, folder, columns):
+    def write(select):
+        with connect_duckdb() as oracle:
+            oracle.execute("""CREATE TABLE t AS SELECT n, (n % 7)::TINYINT AS few,
+                nullif(repeat('ab', n % 11), '') AS text, n % 2 = 0 AS flag,
+                0.0::DOUBLE AS x, [n % 3] AS list, [x] AS floats, (n % 5)::DECIMAL(30, 1) AS big
+                FROM range(150000) r(n)""")
+            deltalake.write_deltalake(folder, pyarrow.table(oracle.sql(select).arrow()), mode="overwrite")
+
+    write("FROM t")
+    attach(lake, "DELTA", folder)
+    query = f"SELECT row::STRING AS row, count(*) AS copies FROM (SELECT {columns} FROM t) row GROUP BY ALL"
+    lake.execute(f"CREATE MATERIALIZED VIEW v REFRESH POLICY INCREMENTAL STRICT AS {query}")
+    write("""FROM (FROM t WHERE n % 1000 > 2 UNION ALL FROM t WHERE n % 3000 = 7 UNION ALL
+        SELECT * REPLACE (NULL AS few, '' AS text, -x AS x, [-x] AS floats, NULL AS big) FROM t WHERE n % 1000 = 0)
+        ORDER BY hash(n)""")
+    done = refresh(lake, "v")
+    assert rows(lake, f"(FROM v EXCEPT ALL {query}) UNION ALL ({query} EXCEPT ALL FROM v)") == []
+    assert done["rows_read"] < 30000 or columns in ("*", "floats")
 
 
 def test_a_file_that_is_added_again_is_no_change(lake, folder):

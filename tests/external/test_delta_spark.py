@@ -49,7 +49,8 @@ def test_deletion_vectors_under_mapped_columns(spark, folder, tmp_path):
 def test_a_vector_costs_only_its_rows(spark, lake, folder):
     spark.execute(
         folder,
-        "CREATE TABLE {table} USING delta TBLPROPERTIES ('delta.enableDeletionVectors' = true) AS SELECT * FROM range(20000)",
+        "CREATE TABLE {table} USING delta TBLPROPERTIES ('delta.enableDeletionVectors' = true) "
+        "AS SELECT * FROM range(20000)",
     )
     attach(lake, "DELTA", folder)
     lake.execute("CREATE MATERIALIZED VIEW v AS SELECT sum(id) FROM t")
@@ -66,7 +67,8 @@ def test_renamed_dropped_and_widened_fields(spark, lake, folder, mode):
             TBLPROPERTIES ('delta.columnMapping.mode' = '{mode}', 'delta.enableTypeWidening' = true,
             'delta.feature.timestampNtz' = 'supported')""",
         """INSERT INTO {table} VALUES (1, DATE '2020-01-01', (1, 'old'), array(struct(0.1F), NULL), map('k', struct(1)),
-            1.25, DATE '2021-02-03', TIMESTAMP '1900-01-01 00:00:00.000001'), (2, NULL, NULL, NULL, NULL, NULL, NULL, NULL)""",
+            1.25, DATE '2021-02-03', TIMESTAMP '1900-01-01 00:00:00.000001'), (2, NULL, NULL,
+            NULL, NULL, NULL, NULL, NULL)""",
         "ALTER TABLE {table} RENAME COLUMN p TO q",
         "ALTER TABLE {table} RENAME COLUMN s.a TO c",
         "ALTER TABLE {table} DROP COLUMN s.b",

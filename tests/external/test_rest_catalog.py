@@ -1,4 +1,4 @@
-"""Iceberg tables through a REST catalog. The server is ours, and `pyiceberg`'s client shows that it speaks the protocol."""
+"""Iceberg tables through a REST catalog. The server is ours, and `pyiceberg`'s client reads from it too."""
 
 import json
 from contextlib import closing
