@@ -10,6 +10,7 @@ namespace {
 
 constexpr double kTinyMs = 30;
 constexpr double kCloseRatio = 1.1;
+constexpr double kCrowding = 3;
 // Stands for a recompute that was too small to show what a row costs.
 constexpr double kAssumedRows = 200'000;
 constexpr double kAssumedMs = 4;
@@ -25,11 +26,14 @@ double CostModel::full_ms() const {
            (static_cast<double>(track_.full_rows) + kAssumedRows);
 }
 
-Estimates CostModel::weigh(Execution& execution, const Nodes& change_plan) {
+Estimates CostModel::weigh(Execution& execution, const Nodes& change_plan, uint64_t changed_rows) {
+    // A row costs more in a large change, whose groups outgrow the processor's caches and whose states are rewritten.
+    const double crowding =
+        1 + kCrowding * static_cast<double>(changed_rows) / (static_cast<double>(source_rows_) + kAssumedRows);
     auto cost = estimate_cost(execution, change_plan, FirstRows::Guessed);
-    const auto estimates = [&] { return Estimates{cost.ms * track_.pace, full_ms()}; };
+    const auto estimates = [&] { return Estimates{cost.ms * crowding * track_.pace, full_ms()}; };
     if (why_recompute_is_cheaper(estimates())) cost = estimate_cost(execution, change_plan, FirstRows::Counted);
-    plain_estimate_ms_ = cost.invested_ms < cost.ms / 4 ? cost.ms : 0;
+    plain_estimate_ms_ = cost.invested_ms < cost.ms / 4 ? cost.ms * crowding : 0;
     execution.limit_probes(cost.most_rows_to_probe);
     return estimates();
 }

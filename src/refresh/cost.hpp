@@ -14,7 +14,7 @@ public:
     CostModel(const TrackRecord& past, uint64_t source_rows) : track_(past), source_rows_(source_rows) {}
 
     // Also tells the execution which of its probes may become scans.
-    Estimates weigh(Execution& execution, const Nodes& change_plan);
+    Estimates weigh(Execution& execution, const Nodes& change_plan, uint64_t changed_rows);
     // Whether looking through that many rows for rewritten ones leaves time to beat a recompute.
     bool is_worth_sifting(uint64_t rows) const;
     void learn_from_changes(double ms);

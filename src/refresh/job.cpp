@@ -144,7 +144,11 @@ Estimates Job::weigh_changes(StrayPairs stray_pairs, Profile* profile) {
     since_planned_ = {};
     change_run_ = execution(change_plan_->roots());
     if (profile != nullptr) change_run_->record_in(*profile);
-    return costs_.weigh(*change_run_, change_plan_->roots());
+    uint64_t changed_rows = 0;
+    for (const auto& [id, source] : sources_) {
+        for (const auto& change : source.changes) changed_rows += change.rows.cardinality();
+    }
+    return costs_.weigh(*change_run_, change_plan_->roots(), changed_rows);
 }
 
 bool Job::apply_changes(TableWrite& write, RefreshRecord& record) {
