@@ -48,18 +48,19 @@ void HashCursor::add_runs(uint32_t part) {
 
 size_t HashCursor::next(duckdb::idx_t key, std::span<RowRef> rows) {
     constexpr uint32_t kStride = 32;
-    const auto tag = Buckets::tag_of(codes_[key]);
     size_t count = 0;
     for (auto& at = first_runs_[key]; at != kNoRun && count < rows.size();) {
         auto& run = runs_[at];
         const auto& part = index_->parts[run.part];
         const auto size = std::min(run.end - run.next, kStride);
         const auto* entries = part.segment->entries_at(run.next, size);
+        const auto bits = part.segment->tag_bits();
+        const auto tag = Buckets::tag_of(codes_[key], bits);
+        const auto mask = (1U << bits) - 1;
         uint32_t tagged = 0;
-        for (uint32_t i = 0; i < size; i++) tagged |= (static_cast<uint8_t>(entries[i]) == tag ? 1U : 0U) << i;
+        for (uint32_t i = 0; i < size; i++) tagged |= ((entries[i] & mask) == tag ? 1U : 0U) << i;
         for (; tagged != 0 && count < rows.size(); tagged &= tagged - 1) {
-            if (const auto row = index_->locate(part, entries[std::countr_zero(tagged)] >> Segment::kTagBits))
-                rows[count++] = *row;
+            if (const auto row = index_->locate(part, entries[std::countr_zero(tagged)] >> bits)) rows[count++] = *row;
         }
         run.next += tagged == 0 ? size : std::countr_zero(tagged);
         if (run.next == run.end) at = run.following;

@@ -150,9 +150,10 @@ void add_hashed(duckdb::ClientContext& context, const std::vector<uint32_t>& sta
     auto* entries = content.at<uint32_t>(entries_offset);
     const auto buckets = choose_buckets(files, {ends + 2, bucket_count});
     for (uint64_t bucket = 1; bucket < bucket_count + 2; bucket++) ends[bucket] += ends[bucket - 1];
+    const auto tag_bits = Segment::tag_bits(starts.back());
     for (const auto& [codes, rows] : files) {
         for (size_t i = 0; i < codes.size(); i++)
-            entries[ends[buckets.of(codes[i]) + 1]++] = rows[i] << Segment::kTagBits | Buckets::tag_of(codes[i]);
+            entries[ends[buckets.of(codes[i]) + 1]++] = rows[i] << tag_bits | Buckets::tag_of(codes[i], tag_bits);
     }
     content.layout.insert(content.layout.end(), {count, entries_offset, ends_offset, 0, buckets.count, buckets.least,
                                                  buckets.span, buckets.stretch});
@@ -254,6 +255,7 @@ Segment::Segment(EntryPtr entry) : entry_(std::move(entry)) {
     sieve_.words = {entry_->read<uint64_t>(sieve_offset, sieve_words), sieve_words};
     while (!layout.at_end()) reach_offsets_.push_back(layout.next());
 
+    tag_bits_ = tag_bits(starts_.back());
     stretch_bits_ = std::bit_width(starts_.back() / (8 * starts_.size()));
     for (uint64_t row = 0; row < starts_.back(); row += uint64_t{1} << stretch_bits_)
         first_files_.push_back(std::ranges::upper_bound(starts_, row) - starts_.begin() - 1);
@@ -285,10 +287,6 @@ EntryContent build_segment(duckdb::ClientContext& context, Cache& cache, const F
     EntryContent content{.layout = {files->files.size()}};
     std::vector<uint32_t> starts{0};
     for (const auto& file : files->files) {
-        if (starts.back() + file->rows() > Segment::kMostHashedRows) {
-            fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "a data file of more than {} rows cannot be indexed",
-                 Segment::kMostHashedRows);
-        }
         starts.push_back(starts.back() + file->rows());
         content.layout.insert(content.layout.end(), {file->id(), starts.back()});
     }

@@ -1,6 +1,7 @@
 // An index over the rows of some files, numbered one after another. Private to this folder.
 #pragma once
 
+#include <bit>
 #include <duckdb/common/types/hash.hpp>
 
 #include "cache/entry.hpp"
@@ -24,7 +25,7 @@ struct Buckets {
         return (place >> 32) * count >> 32;
     }
     // Tells apart most codes of one bucket.
-    static uint8_t tag_of(uint64_t code) { return code * 0x9e37'79b9'7f4a'7c15 >> 56; }
+    static uint32_t tag_of(uint64_t code, unsigned bits) { return code * 0x9e37'79b9'7f4a'7c15 >> 32 << bits >> 32; }
 };
 
 // A Bloom filter of one word a key. With it, most keys that a small segment lacks cost no look into its buckets.
@@ -41,6 +42,10 @@ public:
     // A hashed entry is a row's number above the tag of its key.
     static constexpr unsigned kTagBits = 8;
     static constexpr uint64_t kMostHashedRows = uint64_t{1} << (32 - kTagBits);
+    // Fewer in the segment of a single file that has more rows than that.
+    static unsigned tag_bits(uint64_t rows) {
+        return rows <= kMostHashedRows ? kTagBits : 32 - std::bit_width(rows - 1);
+    }
     // Sorting needs the keys in memory.
     static constexpr uint64_t kMostOrderedRows = uint64_t{1} << 21;
 
@@ -58,6 +63,7 @@ public:
     }
 
     // Of a hashed segment: entries are grouped by bucket.
+    unsigned tag_bits() const { return tag_bits_; }
     const Buckets& buckets() const { return buckets_; }
     // With no words if the segment is too large for that to pay.
     const Sieve& sieve() const { return sieve_; }
@@ -88,6 +94,7 @@ private:
     // The file in which each stretch of rows starts.
     std::vector<uint32_t> first_files_;
     unsigned stretch_bits_ = 0;
+    unsigned tag_bits_ = 0;
     uint64_t entries_ = 0;
     Buckets buckets_;
     Sieve sieve_;

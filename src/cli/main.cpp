@@ -21,7 +21,7 @@ struct SqlOptions {
 
 void add_sql_command(CLI::App& app, SqlOptions& options) {
     auto* sql = app.add_subcommand("sql", "Run SQL on a lake: from -c, -f or standard input, or in a shell");
-    sql->add_option("LAKE", options.lake, "The lake's folder, which is created if absent")->required();
+    sql->add_option("LAKE", options.lake, "The lake's folder or s3:// URL, which is created if absent")->required();
     auto* command = sql->add_option("-c,--command", options.command, "Run these statements")->type_name("SQL");
     sql->add_option("-f,--file", options.file, "Run the statements in this UTF-8 file")
         ->type_name("FILE")

@@ -27,8 +27,12 @@ using duckdb::idx_t;
 // Fewer are cancelled as quickly by the change plan. More would take too much memory, at eight bytes each.
 constexpr uint64_t kFewestRows = 16'384;
 constexpr uint64_t kMostRows = 48'000'000;
+constexpr uint64_t kMostRowsLeft = 2'000'000;
 // All are open at once.
-constexpr size_t kMostFiles = 512;
+constexpr int kMostFiles = 512;
+
+// A few rows of a file are not worth reading all of it for.
+bool is_most_of_file(const FileChange& change) { return 2 * change.rows.cardinality() > change.file->rows(); }
 
 // MurmurHash3's finalizer, which loses no bit.
 uint64_t mix(uint64_t bits) {
@@ -137,7 +141,7 @@ public:
             left += part.left.size();
             part.prints = {};
         });
-        if (left > rows / 4) return changes_;
+        if (left > std::min(rows / 2, kMostRowsLeft)) return changes_;
         each_part([&](Part& part) { read_left_rows(part); });
         std::vector<FileChange> result;
         for (auto& part : parts_) std::ranges::move(part.result, std::back_inserter(result));
@@ -217,14 +221,14 @@ private:
 }  // namespace
 
 uint64_t rows_to_sift(const std::vector<FileChange>& changes) {
-    uint64_t all = 0;
-    std::array<uint64_t, 2> in_whole_files{};
-    for (const auto& [file, rows, weight] : changes) {
-        all += rows.cardinality();
-        if (rows.cardinality() == file->live_rows()) in_whole_files.at(weight > 0 ? 1 : 0) += file->live_rows();
+    std::array<uint64_t, 2> by_sign{};
+    for (const auto& change : changes) {
+        if (is_most_of_file(change)) by_sign.at(change.weight > 0 ? 1 : 0) += change.rows.cardinality();
     }
-    const auto pairs = std::ranges::min(in_whole_files);
-    return pairs >= kFewestRows && 4 * pairs >= all && all <= kMostRows && changes.size() <= kMostFiles ? all : 0;
+    const auto pairs = std::ranges::min(by_sign);
+    const auto all = by_sign[0] + by_sign[1];
+    const auto files = std::ranges::count_if(changes, is_most_of_file);
+    return pairs >= kFewestRows && 4 * pairs >= all && all <= kMostRows && files <= kMostFiles ? all : 0;
 }
 
 std::vector<FileChange> without_rewritten_rows(duckdb::ClientContext& context, const Schema& schema,
@@ -235,7 +239,12 @@ std::vector<FileChange> without_rewritten_rows(duckdb::ClientContext& context, c
     };
     const auto rows = rows_to_sift(changes);
     if (rows == 0 || std::ranges::any_of(columns, hides_bits)) return changes;
-    return Sifting(context, schema, columns.empty() ? Positions{0} : columns, changes).run(rows);
+    std::vector<FileChange> whole;
+    std::vector<FileChange> left;
+    std::ranges::partition_copy(changes, std::back_inserter(whole), std::back_inserter(left), is_most_of_file);
+    std::ranges::move(Sifting(context, schema, columns.empty() ? Positions{0} : columns, whole).run(rows),
+                      std::back_inserter(left));
+    return left;
 }
 
 }  // namespace upwell

@@ -111,6 +111,20 @@ def test_imported_files_are_read_by_the_name_mapping(lake, iceberg, tmp_path):
         lake.execute("FROM t")
 
 
+def test_a_file_of_more_rows_than_an_index_segment(lake, iceberg, tmp_path):
+    last = 2**24 + 99
+    lake.execute(
+        f"COPY (SELECT range::INT AS id FROM range({last + 1})) TO '{tmp_path}/large.parquet' (PARQUET_VERSION v2)"
+    )
+    table = iceberg.catalog.create_table("db.t", pyarrow.schema({"id": pyarrow.int32()}))
+    table.add_files([str(tmp_path / "large.parquet")])
+    attach(lake, "ICEBERG", iceberg.location)
+    lake.execute("CREATE TABLE k (id INT); CREATE MATERIALIZED VIEW v AS FROM k JOIN t USING (id)")
+    lake.execute(f"INSERT INTO k VALUES (5), ({last}), ({last + 1})")
+    assert refresh(lake, "v")["rows_read"] < 20
+    assert rows(lake, "FROM v ORDER BY id") == [(5,), (last,)]
+
+
 def test_history_time_travel_and_changes(lake, iceberg):
     table = iceberg.create(batch(0, 10))
     table.append(batch(10, 12))
