@@ -14,7 +14,7 @@ from upwell.errors import InterfaceError, ProgrammingError
 
 
 def connect(lake: str | os.PathLike[str]) -> Connection:
-    """Opens the lake in this folder, creating it if absent."""
+    """Opens the lake in this folder or at this s3:// URL, creating it if absent."""
     return Connection(lake)
 
 
