@@ -57,7 +57,8 @@ def copy_on_write(bench: Bench, duck: Duck, spark: Spark, rows: int, rounds: int
     def apply(change: Change) -> None:
         before = set(folder.glob("*.parquet"))
         source.apply(change)
-        scan = f"SELECT sum(id), sum(strlen(region)), sum(amount) FROM read_parquet({[str(new) for new in set(folder.glob('*.parquet')) - before]})"
+        rewritten = [str(path) for path in set(folder.glob("*.parquet")) - before]
+        scan = f"SELECT sum(id), sum(strlen(region)), sum(amount) FROM read_parquet({rewritten})"
         readings.append(sum(duck.times(scan, scan)))
 
     own, twice = follow(bench, duck, Source(source.clause, apply), rows, changes)[2], median(readings)

@@ -43,12 +43,15 @@ uint64_t mix(uint64_t bits) {
 
 template <class T, class Add>
 void add_values(duckdb::Vector& values, std::span<uint64_t> prints, const Add& add) {
+    // For a NULL, in a way that no value's bits can imitate.
+    constexpr uint64_t kOdd = 0x9E3779B97F4A7C15U;
     duckdb::UnifiedVectorFormat format;
     values.ToUnifiedFormat(prints.size(), format);
     const auto* data = reinterpret_cast<const T*>(format.data);
     for (idx_t row = 0; row < prints.size(); ++row) {
         const auto at = format.sel->get_index(row);
-        prints[row] = format.validity.RowIsValid(at) ? add(prints[row], data[at]) : mix(mix(prints[row]) + 1);
+        prints[row] =
+            format.validity.RowIsValid(at) ? add(prints[row], data[at]) : mix(std::rotl(prints[row], 17) * kOdd);
     }
 }
 

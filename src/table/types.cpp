@@ -1,5 +1,6 @@
 #include "table/types.hpp"
 
+#include <duckdb/common/string_util.hpp>
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/common/types/decimal.hpp>
 #include <sstream>
