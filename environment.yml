@@ -15,6 +15,8 @@ dependencies:
   - zstd=1.5.7
   - snappy=1.2.2
   - libcurl=8.23.0
+  - openssl=3.6.5
+  - cpp-httplib=0.43.2
   - aws-sdk-cpp=1.11.833
   - fmt=12.2.0
   - libboost-headers=1.91.0
