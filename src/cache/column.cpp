@@ -1,5 +1,7 @@
 #include "cache/column.hpp"
 
+#include <bit>
+
 #include "base/error.hpp"
 
 namespace upwell {
@@ -33,6 +35,28 @@ void with_same_width(PhysicalType type, const Function& function) {
         default: raise_fault(Fault::Defect, "a column has a type that Delta lacks");
     }
 }
+
+// Spares most strings of a column with few distinct ones their hash. They outlive it.
+class RecentCodes {
+public:
+    template <class Find>
+    int64_t get(duckdb::string_t text, const Find& find) {
+        constexpr uint64_t kSpread = 0x9E3779B97F4A7C15;
+        const auto words = std::bit_cast<std::array<uint64_t, 2>>(text);
+        auto& slot = slots_[(words[0] + words[1]) * kSpread >> (64 - kBits)];
+        if (slot.words != words) slot = {words, find()};
+        return slot.code;
+    }
+
+private:
+    static constexpr int kBits = 6;
+    struct Slot {
+        // No string is this long.
+        std::array<uint64_t, 2> words{UINT64_MAX, 0};
+        int64_t code = 0;
+    };
+    std::array<Slot, 1 << kBits> slots_;
+};
 
 }  // namespace
 
@@ -81,12 +105,14 @@ void ColumnBuilder::append(Vector& vector, idx_t first, idx_t count) {
                 values_.push_back(values_.back() + static_cast<int64_t>(list.length));
             }
             return;
-        case PhysicalType::VARCHAR:
+        case PhysicalType::VARCHAR: {
+            RecentCodes recent;
             for (idx_t row = first; row < end; row++) {
-                values_.push_back(
-                    code_of(validity.RowIsValid(row) ? FlatVector::GetData<duckdb::string_t>(vector)[row] : ""));
+                const auto text = validity.RowIsValid(row) ? FlatVector::GetData<duckdb::string_t>(vector)[row] : "";
+                values_.push_back(recent.get(text, [&] { return code_of(text); }));
             }
             return;
+        }
         case PhysicalType::INT128:
             for (idx_t row = first; row < end; row++) {
                 const auto value = validity.RowIsValid(row) ? FlatVector::GetData<duckdb::hugeint_t>(vector)[row] : 0;

@@ -180,15 +180,18 @@ void read_changes(Execution& execution, const Node& node, const Outlet& outlet) 
     }
     execution.count_read(total);
 
-    std::atomic<size_t> next = 0;
-    run_tasks(place.context, std::min((batches.size() + 1) / 2, thread_count(place.context)), [&](size_t /*thread*/) {
+    std::atomic<size_t> taken = 0;
+    // From both ends, so that one thread has work while another decodes a new file.
+    std::array<std::atomic<size_t>, 2> taken_at_end{};
+    run_tasks(place.context, std::min((batches.size() + 1) / 2, thread_count(place.context)), [&](size_t thread) {
         RowReader reader(place.context, place.cache, files, op.columns);
         const auto consumer = outlet();
         DataChunk chunk;
         chunk.InitializeEmpty(node.types());
         duckdb::Vector weights(LogicalType::BIGINT);
         std::vector<RowRef> rows;
-        for (auto batch = next++; batch < batches.size(); batch = next++) {
+        while (taken++ < batches.size()) {
+            const auto batch = thread % 2 == 0 ? taken_at_end[0]++ : batches.size() - ++taken_at_end[1];
             place.activity.throw_if_cancelled();
             rows.clear();
             for (const auto& [file, first_row, count] : batches[batch]) {

@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "exec/indexes.hpp"
 #include "refresh/cost.hpp"
-#include "refresh/rewritten_rows.hpp"
 
 namespace upwell {
 namespace {
@@ -226,9 +225,7 @@ void Refresh::weigh() {
 
 bool Refresh::weigh(Job& job, Profile* profile) {
     for (const auto& source : compiled().sources()) {
-        auto& changes = sources_.at(source.id).changes;
-        if (!source.object->external || rows_to_sift(changes) == 0) continue;
-        changes = job.sifted_changes(source);
+        if (source.object->external) sources_.at(source.id).changes = job.sifted_changes(source);
     }
     record_.estimates = job.weigh_changes(stray_pairs_, profile);
     auto reason = why_recompute_is_cheaper(*record_.estimates);
@@ -324,12 +321,15 @@ std::optional<Reason> Refresh::find_changes() {
 }
 
 bool Refresh::is_cleaned_up(const std::exception& error) const {
+    if (!is_fault(error, Fault::Absent)) return false;
     // A missing file of the lake's own is damage.
     const auto message = duckdb::ErrorData(error).RawMessage();
-    const bool is_own = message.find(known_.table->location()) != std::string::npos;
-    return is_fault(error, Fault::Absent) && !is_own &&
-           std::ranges::any_of(compiled().sources(),
-                               [](const Source& source) { return source.object->external.has_value(); });
+    const auto is_in = [&](const CatalogObjectPtr& object) {
+        return object->is_managed() && message.find(object->folder) != std::string::npos;
+    };
+    const auto is_external = [](const CatalogObjectPtr& object) { return object->external.has_value(); };
+    const auto& read = compiled().objects();
+    return !is_in(object_) && std::ranges::none_of(read, is_in) && std::ranges::any_of(read, is_external);
 }
 
 void Refresh::choose_recompute(Reason reason) {
