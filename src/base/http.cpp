@@ -19,6 +19,16 @@ size_t take_bytes(char* bytes, size_t /*one*/, size_t count, void* target) {
     return count;
 }
 
+// With no user, password or query.
+std::string without_secrets(std::string url) {
+    if (const auto at = url.rfind('@'); at != std::string::npos) {
+        const auto scheme_end = url.find("://");
+        const auto start = scheme_end < at ? scheme_end + 3 : 0;
+        url.erase(start, at + 1 - start);
+    }
+    return url.substr(0, url.find('?'));
+}
+
 }  // namespace
 
 HttpResponse send_http(const HttpRequest& request) {
@@ -50,7 +60,7 @@ HttpResponse send_http(const HttpRequest& request) {
         const bool is_busy = response.status == 429 || response.status >= 500;
         if (outcome == CURLE_OK && (!is_busy || retries == kMostRetries)) return response;
         if (retries == kMostRetries || outcome == CURLE_OPERATION_TIMEDOUT)
-            fail(duckdb::ExceptionType::IO, "cannot reach {}: {}", quote_value(request.url),
+            fail(duckdb::ExceptionType::IO, "cannot reach {}: {}", quote_value(without_secrets(request.url)),
                  curl_easy_strerror(outcome));
         std::this_thread::sleep_for(std::chrono::milliseconds(50) * (1U << retries));
     }

@@ -28,6 +28,18 @@ std::pair<CatalogObjectPtr, SnapshotPtr> read_table(Statement& statement) {
     return {object, statement.engine.catalog().timeline(*object)->latest()};
 }
 
+// Another engine may keep its credentials among a table's options.
+std::map<std::string, std::string> shown_properties(const CatalogObject& object, const TableDefinition& table) {
+    auto properties = table.properties;
+    for (auto& [key, value] : properties) {
+        for (const auto* word :
+             {"secret", "password", "token", "credential", "access.key", "access-key", "accesskey"}) {
+            if (object.external && duckdb::StringUtil::Lower(key).find(word) != std::string::npos) value = "(hidden)";
+        }
+    }
+    return properties;
+}
+
 std::string comment_clause(const std::string& comment) {
     return comment.empty() ? "" : " COMMENT " + quote_value(comment);
 }
@@ -116,7 +128,7 @@ Result describe_detail(Statement& statement) {
             {"numRows", count_value(snapshot->rows->live_rows())},
             {"numFiles", count_value(snapshot->rows->files.size())},
             {"sizeInBytes", count_value(stored_bytes(snapshot->rows->files))},
-            {"properties", map_value(table.properties, LogicalType::VARCHAR)},
+            {"properties", map_value(shown_properties(*object, table), LogicalType::VARCHAR)},
             {"minReaderVersion",
              delta != nullptr ? Value(delta->protocol.reader_version) : Value(LogicalType::INTEGER)},
             {"minWriterVersion",
@@ -150,7 +162,7 @@ Result show_properties(Statement& statement) {
     statement.cursor.expect("SHOW TBLPROPERTIES");
     const auto [object, snapshot] = read_table(statement);
     std::vector<ValueRow> rows;
-    for (const auto& [key, value] : snapshot->definition().properties) rows.push_back({key, value});
+    for (const auto& [key, value] : shown_properties(*object, snapshot->definition())) rows.push_back({key, value});
     return rows_result(statement, {{"key", LogicalType::VARCHAR}, {"value", LogicalType::VARCHAR}}, rows);
 }
 

@@ -51,8 +51,8 @@ std::vector<int64_t> versions_in(ClientContext& context, const ObjectUse& use, c
     // A range that ends just before it starts is empty, so that a reader who has seen everything can ask again.
     const bool is_unknown = first == std::ssize(versions) && is_version(from) && to_version(from, kWhat) - 1 != newest;
     if (is_unknown || end > std::ssize(versions) || first > end) {
-        fail(kError, "{} has no changes from version {} to {}; its versions end at {}", use.object->name.text(),
-             from.ToString(), to.ToString(), newest);
+        fail(kError, "{} has no changes from version {} to {}; its versions end at {}, and DESCRIBE HISTORY lists them",
+             use.object->name.text(), from.ToString(), to.ToString(), newest);
     }
     return {versions.begin() + first, versions.begin() + end};
 }

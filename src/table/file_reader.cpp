@@ -12,6 +12,7 @@
 #include "base/numbered_log.hpp"
 #include "base/text.hpp"
 #include "table/field_reading.hpp"
+#include "table/foreign_types.hpp"
 #include "table/sealed_file.hpp"
 
 namespace upwell {
@@ -300,6 +301,12 @@ LogicalType requested_type(const Schema& schema, duckdb::column_t column) {
 FileReader::FileReader(duckdb::ClientContext& context, const ReadRequest& request, const DataFile& file,
                        duckdb::row_t first_row_id)
     : plan_(std::make_unique<Plan>(context, request, file, first_row_id)) {
+    for (const auto column : request.columns) {
+        if (const auto what = unreadable_part(requested_type(request.schema, column))) {
+            fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "cannot read the column {} of {}: it uses {}",
+                 quote_name(request.schema[column].name), quote_value(file.parquet()->folder().location), *what);
+        }
+    }
     open(*plan_);
     for (const auto column : request.columns) {
         plan_->types.push_back(requested_type(request.schema, column));

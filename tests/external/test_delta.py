@@ -261,3 +261,10 @@ def test_what_we_lack_is_refused_by_name(lake, folder, kind, change, name):
     commit(folder, 1, [{kind: actions(folder, 0, kind)[0] | change}])
     with pytest.raises(upwell.Error, match=name):
         lake.execute("FROM t")
+
+
+def test_an_empty_checkpoint_is_passed_over(lake, folder):
+    deltalake.write_deltalake(folder, batch(0, 3))
+    (folder / f"_delta_log/{0:020}.checkpoint.parquet").touch()
+    attach(lake, "DELTA", folder)
+    assert_reads(lake, batch(0, 3))

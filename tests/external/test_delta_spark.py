@@ -102,3 +102,16 @@ def test_a_checkpoint_in_parts_is_used_only_whole(spark, lake, folder):
     assert rows(lake, "FROM t ORDER BY n") == [(1,), (2,)]
     with pytest.raises(upwell.Error, match="no version 0"):
         lake.execute("FROM t VERSION AS OF 0")
+
+
+def test_a_variant_column_disturbs_only_those_who_read_it(lake, spark, tmp_path):
+    folder = tmp_path / "source"
+    spark.execute(folder, "CREATE TABLE {table} USING delta AS SELECT 1 AS id")
+    attach(lake, "DELTA", folder)
+    lake.execute("CREATE MATERIALIZED VIEW v AS FROM t")
+    spark.execute(folder, "ALTER TABLE {table} ADD COLUMN j VARIANT")
+    spark.execute(folder, "INSERT INTO {table} SELECT 2, parse_json('[1]')")
+    lake.execute("REFRESH MATERIALIZED VIEW v")
+    assert lake.execute("FROM v ORDER BY id").fetchall() == [(1,), (2,)]
+    with pytest.raises(upwell.Error, match="type variant"):
+        lake.execute("FROM t")

@@ -217,7 +217,7 @@ def test_a_cut_file_is_named(lake, iceberg, pattern):
     ("change", "name"),
     [
         (lambda document: document.update({"format-version": 4}), "format version 4"),
-        (lambda document: document["schemas"][0]["fields"][0].update(type="variant"), "type variant"),
+        (lambda document: document["schemas"][0]["fields"][0].update(name="REGION"), "differ only in case"),
         (lambda document: document["properties"].update({"encryption.key-id": "k"}), "encryption"),
         (
             lambda document: (last := document["snapshots"][0]).update({"parent-snapshot-id": last["snapshot-id"]}),
@@ -229,3 +229,56 @@ def test_what_we_lack_is_refused_by_name(lake, iceberg, change, name):
     edit_metadata(iceberg.create(batch(0, 1)), change)
     with pytest.raises(upwell.Error, match=name):
         attach(lake, "ICEBERG", iceberg.location)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("variant", "type variant"),
+        ({"type": "list", "element-id": 9, "element": "geometry"}, "type geometry"),
+        ({"type": "struct", "fields": [{"id": 9 + i, "name": n, "type": "int"} for i, n in enumerate("xX")]}, "case"),
+    ],
+)
+def test_a_column_that_we_lack_is_refused_only_when_it_is_read(lake, iceberg, kind, name):
+    table = iceberg.create(batch(0, 3))
+    attach(lake, "ICEBERG", iceberg.location)
+    lake.execute("CREATE MATERIALIZED VIEW v AS FROM t")
+    table.append(batch(3, 5))
+    edit_metadata(table, lambda document: document["schemas"][0]["fields"].append({"id": 8, "name": "j", "type": kind}))
+    assert refresh(lake, "v")["refresh_mode"] == "INCREMENTAL"
+    assert_reads(lake, batch(0, 5), "FROM v")
+    with pytest.raises(upwell.Error, match=f"column j .*{name}"):
+        lake.execute("FROM t")
+
+
+def test_a_new_table_whose_numbers_meet_a_dropped_ones(lake, iceberg):
+    brief = {"write.metadata.delete-after-commit.enabled": "true", "write.metadata.previous-versions-max": "1"}
+    table = iceberg.create(batch(0, 1), **brief)
+    for first in range(1, 4):
+        table.append(batch(first, first + 1))
+    iceberg.catalog.drop_table("db.t")
+    table = iceberg.create(batch(100, 101))
+    attach(lake, "ICEBERG", iceberg.location)
+    for first in range(101, 106):
+        table.append(batch(first, first + 1))
+        assert_reads(lake, batch(100, first + 1))
+
+
+def test_an_empty_metadata_file_is_passed_over(lake, iceberg):
+    table = iceberg.create(batch(0, 1))
+    Path(iceberg.location, f"metadata/00002-{uuid.uuid4()}.metadata.json").touch()
+    table.append(batch(1, 2))
+    attach(lake, "ICEBERG", iceberg.location)
+    assert_reads(lake, batch(0, 2))
+
+
+def test_a_version_1_snapshot_whose_parent_has_expired_is_not_the_first(lake, tmp_path):
+    iceberg = IcebergWalk(Place(tmp_path / "source"), tmp_path, version=1)
+    table = iceberg.create(batch(0, 3))
+    first = table.current_snapshot().snapshot_id
+    table.append(batch(3, 4))
+    attach(lake, "ICEBERG", iceberg.location)
+    assert len(rows(lake, f"FROM table_changes('t', {first})")) == 4
+    table.maintenance.expire_snapshots().by_id(first).commit()
+    with pytest.raises(upwell.Error, match="expired"):
+        lake.execute(f"FROM table_changes('t', {table.current_snapshot().snapshot_id})")

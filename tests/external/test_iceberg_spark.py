@@ -1,6 +1,7 @@
 """The features of Iceberg that only its Java library writes."""
 
 import pyarrow
+import pyarrow.parquet
 import pytest
 
 import upwell
@@ -117,3 +118,22 @@ def test_orc_is_refused_by_name(table, lake):
     table.sql("CREATE TABLE {table} USING iceberg TBLPROPERTIES ('write.format.default' = 'orc') AS SELECT 1 AS n")
     with pytest.raises(upwell.Error, match="file format ORC"):
         attach(lake, "ICEBERG", table.folder)
+
+
+@pytest.mark.parametrize(("narrow", "wide"), [("decimal(9,2)", "decimal(18,2)"), ("float", "double")])
+def test_an_equality_delete_finds_a_partition_that_was_widened(lake, table, narrow, wide):
+    table.sql(f"CREATE TABLE {{table}} (id bigint, p {narrow}) USING iceberg PARTITIONED BY (p)")
+    table.sql("INSERT INTO {table} VALUES (1, 1.5), (2, 1.5)")
+    table.sql(f"ALTER TABLE {{table}} ALTER COLUMN p TYPE {wide}")
+    table.equality_delete(pyarrow.table({"id": [1]}), partition="p=1.50")
+    attach(lake, "ICEBERG", table.folder)
+    assert rows(lake, "FROM t") == [(2, 1.5)]
+
+
+def test_imported_files_get_a_partition_of_doubles(lake, table, tmp_path):
+    table.sql("CREATE TABLE {table} (id bigint, p double) USING iceberg PARTITIONED BY (p)")
+    (tmp_path / "hive/p=0.1").mkdir(parents=True)
+    pyarrow.parquet.write_table(pyarrow.table({"id": [1]}), tmp_path / "hive/p=0.1/a.parquet")
+    table.sql(f"CALL ice.system.add_files(table => '{{table}}', source_table => '`parquet`.`{tmp_path}/hive`')")
+    attach(lake, "ICEBERG", table.folder)
+    assert rows(lake, "FROM t") == [(1, 0.1)]

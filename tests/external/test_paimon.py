@@ -190,3 +190,43 @@ def test_an_append_table_with_deletion_vectors(java, paimon, lake, wide):
         java.run(paimon.location, "mask", first, step, 0)
         live -= set(range(first, 9000, step))
         assert_same(rows(lake, "REFRESH MATERIALIZED VIEW v; FROM v"), [(n,) for n in live])
+
+
+def test_a_table_that_has_moved_from_orc_to_parquet(lake, paimon):
+    from pypaimon.schema.schema_change import SchemaChange
+
+    paimon.create(batch(0, 1).schema, options={"file.format": "orc"})
+    paimon.write(batch(0, 3))
+    paimon.catalog.alter_table("db.t", [SchemaChange.set_option("file.format", "parquet")], False)
+    with pytest.raises(upwell.Error, match="file format orc"):
+        attach(lake, "PAIMON", paimon.location)
+    paimon.write(batch(3, 5), overwrite=True)
+    attach(lake, "PAIMON", paimon.location)
+    assert_reads(lake, batch(3, 5))
+
+
+def test_a_narrowed_column_is_refused_until_it_is_rewritten(lake, paimon):
+    from pypaimon.schema.data_types import AtomicType
+    from pypaimon.schema.schema_change import SchemaChange
+
+    moment = datetime.datetime(2020, 1, 1, 1, 1, 1, 123456)
+    content = pyarrow.table({"id": [1], "seen": [moment]})
+    paimon.create(content.schema)
+    paimon.write(content)
+    paimon.catalog.alter_table("db.t", [SchemaChange.update_column_type("seen", AtomicType("TIMESTAMP(3)"))], False)
+    attach(lake, "PAIMON", paimon.location)
+    assert rows(lake, "SELECT id FROM t") == [(1,)]
+    with pytest.raises(upwell.Error, match=r"TIMESTAMP\(3\) for files that hold TIMESTAMP\(6\)"):
+        lake.execute("FROM t")
+    paimon.write(paimon.read(), overwrite=True)
+    assert rows(lake, "SELECT seen FROM t") == [(moment.replace(microsecond=123000),)]
+
+
+def test_a_blank_partition_and_a_secret_option(lake, paimon):
+    content = pyarrow.table({"id": [1], "p": ["\u3000"]})
+    paimon.create(content.schema, partition_keys=["p"], options={"s3.secret-key": "hunter2"})
+    paimon.write(content)
+    attach(lake, "PAIMON", paimon.location)
+    assert_reads(lake, content)
+    assert ("s3.secret-key", "(hidden)") in rows(lake, "SHOW TBLPROPERTIES t")
+    assert "hunter2" not in str(rows(lake, "DESCRIBE DETAIL t"))

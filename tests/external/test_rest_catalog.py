@@ -17,6 +17,7 @@ class RestCatalog(LoopbackServer):
         super().__init__()
         self.catalog = catalog
         self.token = None
+        self.refusal = 401
         self.busy_answers = 0
         self.authorizations = set()
 
@@ -35,7 +36,7 @@ class RestCatalog(LoopbackServer):
         if url.path == "/v1/oauth/tokens" and (form["client_id"], form["client_secret"]) == (["me"], ["a&b"]):
             return 200, {"access_token": self.token, "token_type": "bearer"}
         if self.token and authorization != f"Bearer {self.token}":
-            return error(401, "NotAuthorizedException")
+            return error(self.refusal, "NotAuthorizedException")
         if url.path == "/v1/config":
             return 200, {"defaults": {}, "overrides": {"prefix": "in/" + parse_qs(url.query)["warehouse"][0]}}
         namespace, name = map(unquote, url.path.removeprefix("/v1/in/main/namespaces/").split("/tables/"))
@@ -96,7 +97,9 @@ def test_a_token_goes_only_to_its_catalog_and_is_kept_nowhere(lake, iceberg, ser
     assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
-def test_a_credential_signs_in_again(lake, iceberg, server, monkeypatch):
+@pytest.mark.parametrize("refusal", [401, 419])
+def test_a_credential_signs_in_again(lake, iceberg, server, monkeypatch, refusal):
+    server.refusal = refusal
     iceberg.create(batch(0, 5))
     monkeypatch.setenv("UPWELL_ICEBERG_URI", server.url)
     monkeypatch.setenv("UPWELL_ICEBERG_CREDENTIAL", "me:a&b")
@@ -104,3 +107,11 @@ def test_a_credential_signs_in_again(lake, iceberg, server, monkeypatch):
     lake.execute(f"CREATE EXTERNAL TABLE t {source(server)}")
     server.token = "second"
     assert_reads(lake, batch(0, 5))
+
+
+def test_an_error_leaves_out_the_secrets_in_a_url(lake, server, monkeypatch):
+    monkeypatch.setenv("UPWELL_ICEBERG_URI", server.url)
+    monkeypatch.setenv("UPWELL_ICEBERG_CREDENTIAL", "me:a")
+    monkeypatch.setenv("UPWELL_ICEBERG_OAUTH_URI", "http://me:hunter2@127.0.0.1:1/token?key=hunter2")
+    with pytest.raises(upwell.Error, match=r"cannot reach 'http://127.0.0.1:1/token'"):
+        lake.execute(f"CREATE EXTERNAL TABLE t {source(server)}")

@@ -201,3 +201,17 @@ def test_following_a_table_makes_few_requests(s3_server, proxy, bucket, lake, tm
     counts = requests_of_refreshes(proxy, lake, lambda n: append(batch(n, n + 1)))
     assert min(counts) == max(counts) <= 10
     assert {method for method, _ in proxy.requests} <= {"GET", "HEAD"}
+
+
+def test_a_commit_whose_answers_are_all_lost_says_that_it_may_be_made(proxy, bucket, monkeypatch):
+    def lose_answer(method, path, forward):
+        answer = forward()
+        return (500, {}, b"") if method == "PUT" and path.endswith(".json") else answer
+
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "2")
+    with connect(f"{bucket}/lake") as lake:
+        lake.execute("CREATE TABLE t AS SELECT 1 AS n")
+        proxy.meddle = lose_answer
+        with pytest.raises(upwell.Error, match="may have been made"):
+            lake.execute("INSERT INTO t VALUES (2)")
+        assert rows(lake, "FROM t ORDER BY n") == [(1,), (2,)]

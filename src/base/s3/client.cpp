@@ -58,6 +58,8 @@ void set_body(Request& request, std::string_view content) {
     auto cause = fmt::format("S3 answers {} {}", static_cast<int>(code), error.GetExceptionName());
     if (code == HttpResponseCode::REQUEST_NOT_MADE || error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION) {
         cause = error.GetMessage();
+    } else if (error.GetErrorType() == Aws::S3::S3Errors::REQUEST_TIME_TOO_SKEWED) {
+        cause += "; set this machine's clock";
     } else if (code == HttpResponseCode::FORBIDDEN) {
         cause += "; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
     } else if (code == HttpResponseCode::MOVED_PERMANENTLY) {
@@ -94,7 +96,11 @@ public:
 Aws::S3::S3ClientConfiguration configuration() {
     // The SDK is never shut down, because pyarrow in the same process may share it.
     static std::once_flag started;
-    std::call_once(started, [] { Aws::InitAPI({}); });
+    std::call_once(started, [] {
+        Aws::InitAPI({});
+        // Some writers leave `//` in their keys.
+        Aws::Http::SetPreservePathSeparators(true);
+    });
     Aws::Config::ReloadCachedConfigFile();
     Aws::Config::ReloadCachedCredentialsFile();
 

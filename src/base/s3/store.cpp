@@ -1,6 +1,7 @@
 #include "base/s3/store.hpp"
 
 #include <algorithm>
+#include <duckdb/common/error_data.hpp>
 #include <list>
 #include <map>
 #include <mutex>
@@ -159,7 +160,12 @@ public:
     bool put_if_absent(const std::string& path, std::string_view content,
                        const std::vector<std::string>& /*after*/) override {
         require_conditional_puts(path);
-        return client_->put(path, content, {.is_absent = true});
+        try {
+            return client_->put(path, content, {.is_absent = true});
+        } catch (const std::exception& error) {
+            fail(duckdb::ExceptionType::IO, "{}. The commit may have been made, so look before you repeat it",
+                 duckdb::ErrorData(error).RawMessage());
+        }
     }
 
     void replace(const std::string& path, std::string_view content) override { client_->put(path, content, {}); }

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "table/clauses.hpp"
 #include "table/delta/schema.hpp"
+#include "table/foreign_types.hpp"
 
 namespace upwell::delta {
 namespace {
@@ -102,7 +103,10 @@ TableDefinition decode_definition(const Metadata& metadata, const std::string& l
     definition.properties.erase(kMaxIdKey);
     auto& schema = definition.schema =
         decode_schema(parse_json(metadata.schema_json), mapping_of(metadata, location, owner));
+    if (const auto clash = clashing_names(schema)) refuse("read", location, *clash);
     for (auto& column : schema) {
+        if (const auto what = owner == Owner::Upwell ? unreadable_part(column.type) : std::nullopt)
+            refuse("read", location, *what);
         if (owner == Owner::Upwell && column.stored)
             refuse("read", location, "other names in its files for the fields of " + quote_name(column.name));
         column.nullable |= owner == Owner::Other;

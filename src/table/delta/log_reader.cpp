@@ -149,9 +149,15 @@ std::optional<LogReader::Entry> LogReader::read_next(const SnapshotPtr& before) 
 SnapshotPtr LogReader::approach(const NumberedLog::Listing& listing, int64_t version) const {
     SnapshotPtr snapshot;
     const auto checkpoints = checkpoints_in(log_, listing);
-    if (const auto later = checkpoints.upper_bound(version); later != checkpoints.begin()) {
-        const auto& [found, parts] = *std::prev(later);
-        snapshot = replay_.apply(nullptr, found, read_checkpoint(host_, parts), parts.front()).snapshot;
+    // A writer that crashed may have left an empty file.
+    const auto is_empty = [&](const auto& path) { return host_.store->status(path).value_or(FileStatus()).bytes == 0; };
+    for (auto later = checkpoints.upper_bound(version); !snapshot && later != checkpoints.begin();) {
+        const auto& [found, parts] = *--later;
+        try {
+            snapshot = replay_.apply(nullptr, found, read_checkpoint(host_, parts), parts.front()).snapshot;
+        } catch (const std::exception& error) {
+            if (is_fault(error, Fault::Absent) || std::ranges::none_of(parts, is_empty)) throw;
+        }
     }
     for (const auto& [first, suffix] : listing.others) {
         const auto last = compacted_until(suffix);

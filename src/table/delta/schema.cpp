@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "base/text.hpp"
+#include "table/foreign_types.hpp"
 #include "table/types.hpp"
 
 namespace upwell::delta {
@@ -59,7 +59,7 @@ LogicalType decode_named_type(const std::string& text) {
     // Spark's type for a column of NULLs, which no file has.
     if (text == "void") return LogicalType::INTEGER;
     if (const auto decimal = decimal_type(text)) return *decimal;
-    fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "the Delta type {} is not supported", quote_value(text));
+    return unreadable_type("the type " + text);
 }
 
 Column decode_field(const Json& field, ColumnMapping mapping);
@@ -77,14 +77,9 @@ LogicalType decode_type(const Json& type, ColumnMapping mapping, StoredField& st
         const auto key = part("keyType");
         return LogicalType::MAP(key, part("valueType"));
     }
-    duckdb::child_list_t<LogicalType> fields;
-    for (const auto& each : type.at("fields")) {
-        auto field = decode_field(each, mapping);
-        fields.emplace_back(field.name, field.type);
-        stored.inside.push_back(std::move(field.stored).value());
-    }
-    if (fields.empty()) fail(duckdb::ExceptionType::NOT_IMPLEMENTED, "a struct with no fields is not supported");
-    return LogicalType::STRUCT(std::move(fields));
+    Schema fields;
+    for (const auto& each : type.at("fields")) fields.push_back(decode_field(each, mapping));
+    return struct_of(std::move(fields), stored);
 }
 
 Column decode_field(const Json& field, ColumnMapping mapping) {
