@@ -33,14 +33,17 @@ find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(roaring REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind REQUIRED HINTS ${Python_SITEARCH}/nanobind/cmake)
 
-# The layers of the engine, lowest first. Each includes only those before it.
-set(UPWELL_LAYERS base table cache external catalog plan incremental exec refresh upkeep sql)
-list(TRANSFORM UPWELL_LAYERS REPLACE "(.+)" "src/\\1/*.cpp" OUTPUT_VARIABLE engine_patterns)
+# The layers, lowest first. Each includes only those before it.
+set(UPWELL_LAYERS base table cache external catalog plan incremental exec refresh upkeep sql server)
+set(engine_layers ${UPWELL_LAYERS})
+list(REMOVE_ITEM engine_layers server)
+list(TRANSFORM engine_layers REPLACE "(.+)" "src/\\1/*.cpp" OUTPUT_VARIABLE engine_patterns)
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS ${engine_patterns})
 
 add_library(upwell_engine SHARED ${engine_sources})
@@ -60,9 +63,9 @@ target_precompile_headers(upwell_engine PRIVATE
     <duckdb/common/types/column/column_data_collection.hpp> <duckdb/execution/expression_executor.hpp>
     <fmt/format.h> <roaring/roaring.hh> <filesystem> <optional> <ranges> <span> <variant>)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp src/server/*.cpp)
 add_executable(upwell ${cli_sources})
-target_link_libraries(upwell PRIVATE upwell_engine CLI11::CLI11 ${EDIT_LIBRARY})
+target_link_libraries(upwell PRIVATE upwell_engine CLI11::CLI11 OpenSSL::SSL ${EDIT_LIBRARY})
 
 file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.cpp)
 nanobind_add_module(_upwell NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN upwell ${python_sources})

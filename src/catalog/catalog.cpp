@@ -30,7 +30,9 @@ std::string describe(const std::vector<CatalogObjectPtr>& objects) {
 }
 
 std::string drop_statement(const CatalogObject& object) {
-    const auto kind = object.kind == ObjectKind::TableMacro ? "macro table" : kind_name(object.kind);
+    const auto kind = object.kind == ObjectKind::TableMacro ? "macro table"
+                      : object.external                     ? "table"
+                                                            : object.kind_text();
     return fmt::format("DROP {} {}", StringUtil::Upper(std::string(kind)), object.name.text());
 }
 
@@ -79,6 +81,18 @@ void require_current(const CatalogState& state, const CatalogObject& object) {
     if (!current || *current != object) raise_fault(Fault::Conflict, describe(object) + " has been changed or dropped");
 }
 
+void check_no_refreshes_on(const CatalogState& state, const std::string& vcluster) {
+    std::vector<CatalogObjectPtr> views;
+    for (const auto& [key, object] : state.objects) {
+        if (object->kind == ObjectKind::MaterializedView && object->options.vcluster == vcluster)
+            views.push_back(object);
+    }
+    if (vcluster == kDefaultVcluster) fail(kCatalogError, "the default vcluster always exists, and runs refreshes");
+    if (views.empty()) return;
+    fail(duckdb::ExceptionType::DEPENDENCY, "vcluster {} refreshes {}; first use ALTER ... SET VCLUSTER",
+         quote_name(vcluster), describe(views));
+}
+
 const DroppedObject* find_discarded(const CatalogState& state, const std::string& id) {
     const auto found = std::ranges::find(state.discarded, id, &DroppedObject::id);
     return found == state.discarded.end() ? nullptr : &*found;
@@ -109,6 +123,20 @@ std::vector<CatalogObjectPtr> CatalogState::dependents(const ObjectKey& key) con
         }
     }
     return found;
+}
+
+const Vcluster& CatalogState::vcluster(const std::string& name) const {
+    const auto found = vclusters.find(name);
+    if (found == vclusters.end())
+        fail(kCatalogError, "vcluster {} does not exist; see SHOW VCLUSTERS", quote_name(name));
+    return found->second;
+}
+
+const Vcluster& CatalogState::vcluster_for_refreshes(const std::string& name) const {
+    const auto& found = vcluster(name);
+    if (found.runs_refreshes) return found;
+    fail(kCatalogError, "vcluster {} has the type ANALYTICS, which is only for queries; refresh on a GENERAL one",
+         quote_name(name));
 }
 
 bool may_create(const CatalogState& state, ObjectKind kind, const ObjectName& name, IfExists if_exists) {
@@ -244,6 +272,7 @@ bool Catalog::create(const CatalogObject& object, IfExists if_exists) {
     return state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
         if (!may_create(state, object.kind, object.name, if_exists)) return std::nullopt;
         check_dependencies(state, object);
+        state.vcluster_for_refreshes(object.options.vcluster);
         CatalogChange change{.created = {object}};
         change.created.front().name.schema = existing_schema(state, object.name.schema);
         if (object.is_stored() && state.find(object.key())) change.dropped.push_back(object.key());
@@ -271,6 +300,7 @@ void Catalog::update(const CatalogObject& object, const std::function<void(Catal
         require_current(state, object);
         CatalogChange change{.created = {object}};
         edit(change.created.front());
+        state.vcluster_for_refreshes(change.created.front().options.vcluster);
         if (change.created.front().dependencies != object.dependencies)
             check_dependencies(state, change.created.front());
         return change;
@@ -297,7 +327,7 @@ void Catalog::drop(ObjectKind kind, const ObjectName& name, IfMissing if_missing
         if (!object && if_missing == IfMissing::Ignore) return std::nullopt;
         if (!object) fail(kCatalogError, "{} {} does not exist", kind_name(kind), name.text());
         if (object->kind != kind) {
-            fail(kCatalogError, "{} is a {}, not a {}; use {}", object->name.text(), kind_name(object->kind),
+            fail(kCatalogError, "{} is a {}, not a {}; use {}", object->name.text(), object->kind_text(),
                  kind_name(kind), drop_statement(*object));
         }
         CatalogChange change;
@@ -338,6 +368,9 @@ void Catalog::undrop(const std::string& id) {
             fail(kCatalogError, "cannot undrop {}: it uses {}, which is gone; undrop that first", describe(object),
                  key.name.text());
         }
+        if (const auto own = state.vclusters.find(object.options.vcluster);
+            own == state.vclusters.end() || !own->second.runs_refreshes)
+            object.options.vcluster = kDefaultVcluster;
         object.undropped_ms = host().clock->now_ms();
         CatalogChange change{.created = {object}, .forgotten = {id}};
         const auto schema = state.schemas.find(StringUtil::Lower(object.name.schema));
@@ -361,6 +394,31 @@ void Catalog::purge(const std::string& id) {
     state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
         if (find_discarded(state, id) == nullptr) return std::nullopt;
         return CatalogChange{.forgotten = {id}};
+    });
+}
+
+void Catalog::create_vcluster(const Vcluster& vcluster, IfExists if_exists) {
+    state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
+        if (!state.vclusters.contains(vcluster.name)) return CatalogChange{.vclusters = {vcluster}};
+        if (if_exists == IfExists::Keep) return std::nullopt;
+        fail(kCatalogError, "vcluster {} already exists", quote_name(vcluster.name));
+    });
+}
+
+void Catalog::update_vcluster(const std::string& name, const std::function<void(Vcluster&)>& edit) {
+    state_->change([&](const CatalogState& state) {
+        auto vcluster = state.vcluster(name);
+        edit(vcluster);
+        if (!vcluster.runs_refreshes) check_no_refreshes_on(state, name);
+        return CatalogChange{.vclusters = {vcluster}};
+    });
+}
+
+void Catalog::drop_vcluster(const std::string& name, IfMissing if_missing) {
+    state_->change([&](const CatalogState& state) -> std::optional<CatalogChange> {
+        if (if_missing == IfMissing::Ignore && !state.vclusters.contains(name)) return std::nullopt;
+        check_no_refreshes_on(state, state.vcluster(name).name);
+        return CatalogChange{.dropped_vclusters = {name}};
     });
 }
 

@@ -23,6 +23,8 @@ struct CatalogState {
     std::map<ObjectKey, CatalogObjectPtr> objects;
     // In the order in which they were dropped.
     std::vector<DroppedObject> discarded;
+    // By name. The default one is always there.
+    std::map<std::string, Vcluster> vclusters{{kDefaultVcluster, {}}};
 
     // Null if absent.
     CatalogObjectPtr find(const ObjectKey& key) const;
@@ -30,6 +32,9 @@ struct CatalogState {
     CatalogObjectPtr find_by_folder(const std::string& folder) const;
     // Everything that depends on the object, directly or not.
     std::vector<CatalogObjectPtr> dependents(const ObjectKey& key) const;
+    // These throw if there is none of that name, or if it is only for queries.
+    const Vcluster& vcluster(const std::string& name) const;
+    const Vcluster& vcluster_for_refreshes(const std::string& name) const;
 };
 using CatalogStatePtr = std::shared_ptr<const CatalogState>;
 
@@ -77,6 +82,11 @@ public:
     void undrop(const std::string& id);
     // Removes a dropped object and its files for good. If it stops midway, call it again.
     void purge(const std::string& id);
+
+    void create_vcluster(const Vcluster& vcluster, IfExists if_exists);
+    // These refuse to leave a view with no vcluster that runs its refreshes.
+    void update_vcluster(const std::string& name, const std::function<void(Vcluster&)>& edit);
+    void drop_vcluster(const std::string& name, IfMissing if_missing);
 
 private:
     struct State;

@@ -12,13 +12,13 @@
 namespace upwell {
 namespace {
 
-// An entry asks for the second only if it has an external table.
-constexpr int kFormatVersion = 2;
+constexpr int kFormatVersion = 3;
 constexpr int64_t kVersionsBetweenCheckpoints = 64;
 
 // In the order of the enumerations.
 constexpr std::array kSpaces{"relation", "macro", "tableMacro"};
 constexpr std::array kKinds{"table", "materializedView", "view", "macro", "tableMacro"};
+constexpr std::array kSchedules{"manual", "interval", "cron", "onCommit", "targetLag"};
 
 template <class Enum, size_t Size>
 Enum decode_enum(const Json& json, const std::array<const char*, Size>& names, const std::string& path) {
@@ -44,6 +44,38 @@ std::vector<ObjectKey> decode_keys(const Json& list, const std::string& path) {
     return keys;
 }
 
+Json encode_options(const ViewOptions& options) {
+    const auto& schedule = options.schedule;
+    return {{"schedule", kSchedules.at(static_cast<size_t>(schedule.kind))},
+            {"periodMs", schedule.period_ms},
+            {"startAt", schedule.start_ms ? Json(*schedule.start_ms) : Json()},
+            {"cron", schedule.cron},
+            {"timeZone", schedule.time_zone},
+            {"scheduledAt", schedule.set_ms},
+            {"vcluster", options.vcluster},
+            {"suspended", options.is_suspended},
+            {"rewrite", options.allows_rewrite},
+            {"dynamicTable", options.is_dynamic_table},
+            {"parameterised", options.is_parameterised}};
+}
+
+ViewOptions decode_options(const Json& options, const std::string& path) {
+    const Schedule schedule{decode_enum<Schedule::Kind>(options.at("schedule"), kSchedules, path),
+                            options.at("periodMs"),
+                            optional_field<int64_t>(options, "startAt"),
+                            options.at("cron"),
+                            options.at("timeZone"),
+                            options.at("scheduledAt")};
+    if (schedule.kind == Schedule::Kind::Interval && schedule.period_ms <= 0)
+        fail_damaged(path, "an interval is empty");
+    return {schedule,
+            options.at("vcluster"),
+            options.at("suspended"),
+            options.at("rewrite"),
+            options.at("dynamicTable"),
+            options.at("parameterised")};
+}
+
 Json encode_object(const CatalogObject& object) {
     Json encoded{{"kind", kKinds.at(static_cast<size_t>(object.kind))},
                  {"schema", object.name.schema},
@@ -56,6 +88,7 @@ Json encode_object(const CatalogObject& object) {
     if (const auto& source = object.external)
         encoded["external"] = {
             {"format", source->format}, {"location", source->location}, {"options", source->options}};
+    if (object.options != ViewOptions()) encoded["options"] = encode_options(object.options);
     return encoded;
 }
 
@@ -69,6 +102,7 @@ CatalogObject decode_object(const Json& object, const std::string& path) {
                           object.value("undroppedAt", int64_t{0})};
     if (const auto source = optional_field<Json>(object, "external"))
         decoded.external = {source->at("format"), source->at("location"), source->at("options")};
+    if (const auto options = optional_field<Json>(object, "options")) decoded.options = decode_options(*options, path);
     if (decoded.is_stored() && !is_table_folder(decoded.folder))
         fail_damaged(path, "it has the folder " + quote_value(decoded.folder));
     return decoded;
@@ -90,6 +124,11 @@ CatalogChange decode(const std::string& text, const std::string& path) {
             change.discarded.push_back(
                 {item.at("id"), decode_object(item.at("object"), path), item.at("droppedAt"), item.at("purged")});
         }
+        change.dropped_vclusters = entry.value("droppedVclusters", change.dropped_vclusters);
+        for (const auto& item : entry.value("vclusters", Json::array())) {
+            change.vclusters.push_back({item.at("name"), item.at("refreshes"), item.at("threads"),
+                                        item.at("memoryBytes"), item.at("concurrency")});
+        }
         return change;
     } catch (const Json::exception& error) {
         fail_damaged(path, error.what());
@@ -106,6 +145,20 @@ void apply(CatalogState& state, const CatalogChange& change) {
     }
     std::erase_if(state.discarded, [&](const auto& item) { return std::ranges::count(change.forgotten, item.id) > 0; });
     state.discarded.insert(state.discarded.end(), change.discarded.begin(), change.discarded.end());
+    for (const auto& name : change.dropped_vclusters) state.vclusters.erase(name);
+    for (const auto& vcluster : change.vclusters) state.vclusters[vcluster.name] = vcluster;
+}
+
+// The oldest that has all that the change needs, so that older releases go on reading a lake that uses nothing new.
+int format_for(const CatalogChange& change) {
+    const auto has = [&](const auto& test) {
+        return std::ranges::any_of(change.created, test) ||
+               std::ranges::any_of(change.discarded, test, &DroppedObject::object);
+    };
+    if (!change.vclusters.empty() || !change.dropped_vclusters.empty() ||
+        has([](const CatalogObject& object) { return object.options != ViewOptions(); }))
+        return 3;
+    return has([](const CatalogObject& object) { return object.external.has_value(); }) ? 2 : 1;
 }
 
 }  // namespace
@@ -153,10 +206,7 @@ std::string CatalogLog::encode(const CatalogChange& change) const {
         discarded.push_back(
             {{"id", id}, {"object", encode_object(object)}, {"droppedAt", dropped_ms}, {"purged", is_purged}});
     }
-    const auto is_external = [](const CatalogObject& object) { return object.external.has_value(); };
-    const bool has_external = std::ranges::any_of(change.created, is_external) ||
-                              std::ranges::any_of(change.discarded, is_external, &DroppedObject::object);
-    Json entry{{"formatVersion", has_external ? kFormatVersion : 1},
+    Json entry{{"formatVersion", format_for(change)},
                {"timestamp", host_.clock->now_ms()},
                {"dropped", encode_keys(change.dropped)},
                {"droppedSchemas", change.dropped_schemas},
@@ -164,6 +214,14 @@ std::string CatalogLog::encode(const CatalogChange& change) const {
                {"created", std::move(created)},
                {"forgotten", change.forgotten},
                {"discarded", std::move(discarded)}};
+    if (!change.dropped_vclusters.empty()) entry["droppedVclusters"] = change.dropped_vclusters;
+    for (const auto& [name, runs_refreshes, threads, memory_bytes, concurrency] : change.vclusters) {
+        entry["vclusters"].push_back({{"name", name},
+                                      {"refreshes", runs_refreshes},
+                                      {"threads", threads},
+                                      {"memoryBytes", memory_bytes},
+                                      {"concurrency", concurrency}});
+    }
     entry["checksum"] = digest_text(entry.dump());
     return entry.dump() + '\n';
 }
@@ -172,6 +230,9 @@ void CatalogLog::write_checkpoint(const CatalogState& state) const {
     CatalogChange everything{.discarded = state.discarded};
     for (const auto& [key, schema] : state.schemas) everything.created_schemas.push_back(schema);
     for (const auto& [key, object] : state.objects) everything.created.push_back(*object);
+    for (const auto& [name, vcluster] : state.vclusters) {
+        if (vcluster != Vcluster()) everything.vclusters.push_back(vcluster);
+    }
     host_.store->put_if_absent(log_.checkpoint_path(state.version), encode(everything), {});
 }
 

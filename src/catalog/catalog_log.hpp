@@ -17,6 +17,9 @@ struct CatalogChange {
     // The ids of discarded objects that are so no longer, and then those that are from now on.
     std::vector<std::string> forgotten;
     std::vector<DroppedObject> discarded;
+    std::vector<std::string> dropped_vclusters;
+    // Each replaces any of its name.
+    std::vector<Vcluster> vclusters;
 };
 
 // Stores the catalog, and knows none of its rules. Thread-safe.

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "catalog/schedule.hpp"
 #include "external/source.hpp"
 
 namespace upwell {
@@ -64,11 +65,15 @@ struct CatalogObject {
     int64_t undropped_ms = 0;
     // Of a table that another engine writes.
     std::optional<ExternalSource> external;
+    // Of a materialized view.
+    ViewOptions options;
 
     ObjectKey key() const { return {name_space(kind), name}; }
     bool is_stored() const { return kind == ObjectKind::Table || kind == ObjectKind::MaterializedView; }
     bool is_managed() const { return is_stored() && !external; }
-    std::string_view kind_text() const { return external ? "external table" : kind_name(kind); }
+    std::string_view kind_text() const {
+        return external ? "external table" : options.is_dynamic_table ? "dynamic table" : kind_name(kind);
+    }
     bool operator==(const CatalogObject&) const = default;
 };
 using CatalogObjectPtr = std::shared_ptr<const CatalogObject>;

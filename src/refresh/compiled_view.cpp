@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "exec/indexes.hpp"
+#include "incremental/partition_lineage.hpp"
 #include "table/types.hpp"
 
 namespace upwell {
@@ -50,9 +51,10 @@ SnapshotPtr with_only(const SnapshotPtr& snapshot, const std::vector<std::string
     return relabelled(*snapshot, std::move(header));
 }
 
-CompiledView::CompiledView(Worker& worker, const ObjectName& name, ViewDefinition definition, const Describe& describe)
-    : worker_(worker), definition_(std::move(definition)) {
-    auto& context = worker_.context();
+CompiledView::CompiledView(std::shared_ptr<Worker> worker, const ObjectName& name, ViewDefinition definition,
+                           const Describe& describe)
+    : worker_(std::move(worker)), definition_(std::move(definition)) {
+    auto& context = worker_->context();
     Pins::of(context).forget_uses();
     BoundQuery query(context, definition_.query);
     table_ = describe(query.fields());
@@ -77,8 +79,20 @@ CompiledView::CompiledView(Worker& worker, const ObjectName& name, ViewDefinitio
     obstacle_ = translation.obstacle;
     may_age_ = translation.may_age;
     if (translation.plan) plan_ = prepare_view(Functions(context), translation.plan, name.text(), table_);
-    if (plan_ && table_.primary_key.empty()) table_.inferred_key = plan_->view.relation->key;
+    // A key of the query would hold only within each partition.
+    if (plan_ && table_.primary_key.empty() && definition_.parameters.empty())
+        table_.inferred_key = plan_->view.relation->key;
     if (plan_) note_used_columns();
+    if (plan_ && definition_.policy == Policy::Partitions && !table_.partition_columns.empty()) {
+        const auto column = table_.partition_columns.front();
+        changed_partitions_ =
+            upwell::changed_partitions(Functions(context), translation.plan, column, table_.schema[column].type);
+    }
+}
+
+std::optional<uint64_t> CompiledView::digest() const {
+    if (!follows_changes()) return std::nullopt;
+    return plan()->plan->digest + (keeps_states() ? 0 : 1);
 }
 
 void CompiledView::note_used_columns() {
@@ -129,6 +143,13 @@ CompiledView::Describe new_table_for(const NewView& view) {
         table.primary_key = existing_columns(table.schema, view.primary_key, "the PRIMARY KEY of " + view.name.text());
         for (const auto position : table.primary_key) table.schema[position].nullable = false;
         view.clauses.apply_to(table);
+        // Each partition that is bound to settings has keys of its own.
+        for (const auto column : table.partition_columns) {
+            auto& key = table.primary_key;
+            if (view.definition.parameters.empty() || key.empty() || std::ranges::count(key, column) > 0) continue;
+            key.push_back(column);
+            table.schema[column].nullable = false;
+        }
         check_definition(table);
         return table;
     };

@@ -31,9 +31,10 @@ public:
     using Describe = std::function<TableDefinition(const Fields&)>;
 
     // In a shift of the worker. `describe` gives the view's table for the query's columns, or refuses them.
-    CompiledView(Worker& worker, const ObjectName& name, ViewDefinition definition, const Describe& describe);
+    CompiledView(std::shared_ptr<Worker> worker, const ObjectName& name, ViewDefinition definition,
+                 const Describe& describe);
 
-    Worker& worker() const { return worker_; }
+    Worker& worker() const { return *worker_; }
     const ViewDefinition& definition() const { return definition_; }
     const TableDefinition& table() const { return table_; }
     // Tables, plain views and macros.
@@ -49,7 +50,12 @@ public:
     // Null if the query has an obstacle.
     const ViewPlan* plan() const { return plan_ ? &*plan_ : nullptr; }
     const std::optional<Obstacle>& obstacle() const { return obstacle_; }
-    bool keeps_states() const { return plan_ && definition_.policy != Policy::Full; }
+    bool follows_changes() const { return plan_ && definition_.policy != Policy::Full; }
+    bool keeps_states() const { return follows_changes() && definition_.policy != Policy::Partitions; }
+    // What a position has to have for its changes to be followed.
+    std::optional<uint64_t> digest() const;
+    // See changed_partitions(). Null unless the view follows changes by recomputing partitions.
+    const NodePtr& changed_partitions() const { return changed_partitions_; }
     bool moves_alone() const { return !plan_ || plan_->uses_clock || may_age_; }
 
     // Whether binding the query again would give the same plans, if its tables' definitions are the same.
@@ -60,7 +66,7 @@ public:
 private:
     void note_used_columns();
 
-    Worker& worker_;
+    std::shared_ptr<Worker> worker_;
     ViewDefinition definition_;
     TableDefinition table_;
     std::vector<CatalogObjectPtr> objects_;
@@ -68,6 +74,7 @@ private:
     std::string known_columns_;
     UsedTypes used_types_;
     std::optional<ViewPlan> plan_;
+    NodePtr changed_partitions_;
     std::optional<Obstacle> obstacle_;
     bool may_age_ = false;
 

@@ -11,7 +11,7 @@
 namespace upwell {
 namespace {
 
-constexpr std::array kPolicyNames{"AUTO", "INCREMENTAL", "INCREMENTAL STRICT", "FULL"};
+constexpr std::array kPolicyNames{"AUTO", "INCREMENTAL", "INCREMENTAL STRICT", "FULL", "PCT"};
 constexpr std::array kNameSpaces{"relation", "macro", "table macro"};
 
 constexpr std::array kResultSettings{"TimeZone",
@@ -48,6 +48,8 @@ auto read_domain(const Snapshot& view, const char* domain, const ObjectName& nam
 }  // namespace
 
 std::string_view policy_name(Policy policy) { return kPolicyNames.at(static_cast<size_t>(policy)); }
+
+std::span<const char* const> QuerySettings::option_names() { return kResultSettings; }
 
 QuerySettings QuerySettings::of(duckdb::ClientContext& context) {
     QuerySettings settings;
@@ -91,12 +93,13 @@ std::string ViewPosition::Input::identity_of(const CatalogObject& object) {
 }
 
 std::string encode(const ViewDefinition& definition) {
-    return Json{{"query", definition.query},
+    Json result{{"query", definition.query},
                 {"policy", policy_name(definition.policy)},
                 {"settings", definition.settings.options},
                 {"variables", definition.settings.variables},
-                {"renamedColumns", definition.renamed_columns}}
-        .dump();
+                {"renamedColumns", definition.renamed_columns}};
+    if (!definition.parameters.empty()) result["parameters"] = definition.parameters;
+    return result.dump();
 }
 
 std::string encode(const ViewPosition& position) {
@@ -104,6 +107,9 @@ std::string encode(const ViewPosition& position) {
     const auto& [pace, full_ms, full_rows] = position.track;
     result.update({{"pace", pace}, {"fullMs", full_ms}, {"fullRows", full_rows}});
     if (position.plan) result["plan"] = fmt::format("{:016x}", *position.plan);
+    if (!position.is_built) result["built"] = false;
+    for (const auto& value : position.stale_partitions)
+        result["stalePartitions"].push_back(value ? Json(*value) : Json());
     for (const auto& [key, identity, version, mark, time_ms, revision] : position.inputs) {
         result["inputs"].push_back({{"kind", kNameSpaces.at(static_cast<size_t>(key.space))},
                                     {"schema", key.name.schema},
@@ -136,7 +142,8 @@ ViewDefinition definition_of(const Snapshot& view, const ObjectName& name) {
         return ViewDefinition{stored.at("query"),
                               named<Policy>(kPolicyNames, stored.at("policy")),
                               {stored.at("settings"), stored.at("variables")},
-                              stored.value("renamedColumns", SIZE_MAX)};
+                              stored.value("renamedColumns", SIZE_MAX),
+                              field_or_empty<std::vector<std::string>>(stored, "parameters")};
     });
 }
 
@@ -146,6 +153,10 @@ ViewPosition position_of(const Snapshot& view, const ObjectName& name) {
         position.track = {stored.value("pace", 1.0), stored.value("fullMs", 0.0),
                           stored.value("fullRows", uint64_t{0})};
         if (stored.contains("plan")) position.plan = std::stoull(stored["plan"].get<std::string>(), nullptr, 16);
+        position.is_built = stored.value("built", true);
+        for (const auto& value : field_or_empty<Json>(stored, "stalePartitions"))
+            position.stale_partitions.push_back(value.is_null() ? std::nullopt
+                                                                : std::optional(value.get<std::string>()));
         for (const auto& input : stored.at("inputs")) {
             position.inputs.push_back(
                 {{named<NameSpace>(kNameSpaces, input.at("kind")), {input.at("schema"), input.at("name")}},

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "catalog/catalog.hpp"
 
 namespace upwell {
 
-enum class Policy : uint8_t { Auto, Incremental, Strict, Full };
+enum class Policy : uint8_t { Auto, Incremental, Strict, Full, Partitions };
 
 // As SQL spells it.
 std::string_view policy_name(Policy policy);
@@ -18,10 +19,12 @@ struct QuerySettings {
     // SQL expressions, by name.
     std::map<std::string, std::string> variables;
 
+    static std::span<const char* const> option_names();
     // The options alone.
     static QuerySettings of(duckdb::ClientContext& context);
     // SQL that gives a new connection these settings.
     std::string script() const;
+    bool operator==(const QuerySettings&) const = default;
 };
 
 struct ViewDefinition {
@@ -30,6 +33,10 @@ struct ViewDefinition {
     QuerySettings settings;
     // How many leading columns have other names than the query gives them.
     size_t renamed_columns = 0;
+    // The settings that each partition has a value of its own for. Those among the variables are defaults.
+    std::vector<std::string> parameters;
+
+    bool operator==(const ViewDefinition&) const = default;
 };
 
 // For the folder of each source, the stored names of the columns that the query has been bound against.
@@ -78,7 +85,17 @@ struct ViewPosition {
     // Whether the result can change when no input has.
     bool moves_alone = false;
     TrackRecord track;
+    // False until the first refresh of a view that was created empty.
+    bool is_built = true;
+    // Under Policy::Partitions, the values of the first partition column whose rows are older than the inputs.
+    std::vector<std::optional<std::string>> stale_partitions;
+
+    // Whether the rows are those of the query for as long as the inputs stay as they are.
+    bool is_settled() const { return is_built && !moves_alone && stale_partitions.empty(); }
 };
+
+// A refresh that finds no change records a source's version all the same once it is this far behind.
+inline constexpr int64_t kMostVersionsBehind = 16;
 
 inline constexpr auto kDefinitionDomain = "upwell.view";
 inline constexpr auto kPositionDomain = "upwell.position";

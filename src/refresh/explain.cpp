@@ -30,6 +30,8 @@ std::string explain_view(CompiledView& view, const Workplace& place) {
     if (const auto& obstacle = view.obstacle())
         return fmt::format("Incremental: no ({})\n  {}\n", obstacle->code, obstacle->sentence);
     const auto& plan = *view.plan();
+    if (view.definition().policy == Policy::Partitions)
+        return "Incremental: by partition\n  The view's refresh policy is PCT.\n" + key_line(plan);
     if (!view.keeps_states())
         return "Incremental: no (POLICY_FULL)\n  The view's refresh policy is FULL.\n" + key_line(plan);
 

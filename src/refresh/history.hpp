@@ -17,8 +17,15 @@ struct Estimates {
     double full_ms = 0;
 };
 
+inline constexpr auto kNoData = "NO_DATA";
+inline constexpr auto kIncremental = "INCREMENTAL";
+inline constexpr auto kPartition = "PARTITION";
+inline constexpr auto kFull = "FULL";
+
+enum class Trigger : uint8_t { Manual, Schedule };
+
 struct RefreshRecord {
-    // INCREMENTAL, FULL or NO_DATA. Of a failed refresh, what it was trying, if it got that far.
+    // One of the four above. Of a failed refresh, what it was trying, if it got that far.
     std::string mode;
     std::optional<Reason> reason;
     // Set if there were changes to apply.
@@ -33,11 +40,24 @@ struct RefreshRecord {
     // The view's version afterwards, and those of the tables that it then reflects.
     int64_t version = 0;
     std::map<std::string, int64_t> source_versions;
+    Trigger trigger = Trigger::Manual;
+    std::string vcluster = kDefaultVcluster;
+    // Of a view whose partitions are bound to settings.
+    std::string partition;
+    bool is_running = false;
 };
 
 // Not synced, so a crash may lose the newest records, and never fails a refresh.
 void record_refresh(const Table& view, const RefreshRecord& record) noexcept;
+// The history shows the refresh as running while the lease lives, and as failed if its process dies first.
+LeasePtr mark_running(const Table& view, const RefreshRecord& record);
+// Removes what is past the history's bounds.
+void shorten_history(const Table& view) noexcept;
+
 // Oldest first.
 std::vector<RefreshRecord> read_history(const Table& view);
+// Costs the same however long the history is.
+std::optional<RefreshRecord> last_refresh(const Table& view);
+std::vector<RefreshRecord> unfinished_refreshes(const Table& view);
 
 }  // namespace upwell

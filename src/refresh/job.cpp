@@ -18,6 +18,14 @@ Schema stored_schema(const Relation& state) {
     return schema;
 }
 
+RelationPtr view_relation(const TableDefinition& table) {
+    return std::make_shared<Relation>(Relation::Kind::View, "view", "view", table.schema);
+}
+
+Value first_partition_value(const DataFile& file, const TableDefinition& table) {
+    return partition_of(file, table.schema, table.partition_columns).values.front();
+}
+
 uint64_t rows_of(const SourceRanges& sources) {
     uint64_t rows = 0;
     for (const auto& [id, source] : sources) rows += source.after->rows->live_rows();
@@ -64,15 +72,15 @@ RowsEdit& Job::edit(const Relation& relation) {
     return relation.kind == Relation::Kind::View ? write_->rows() : write_->state(relation.id, stored_schema(relation));
 }
 
-uint64_t Job::run_query(const Outlet& outlet) {
-    BoundQuery query(place_.context, compiled_.definition().query);
+uint64_t Job::run_query(const std::string& sql, const duckdb::vector<LogicalType>& types, const Outlet& outlet) {
+    BoundQuery query(place_.context, sql);
     // What the query names could have been replaced since it was compiled.
     for (const auto& [key, use] : Pins::of(place_.context).uses()) {
         if (std::ranges::find(compiled_.objects(), use.object) == compiled_.objects().end()) {
             raise_fault(Fault::Conflict, fmt::format("{} was replaced during the refresh", key.name.text()));
         }
     }
-    return run_whole_query(place_.context, query.release(), column_types(compiled_.table().schema), outlet);
+    return run_whole_query(place_.context, query.release(), types, outlet);
 }
 
 uint64_t Job::fill(const Outlet& view_rows) {
@@ -101,11 +109,11 @@ RowCounts Job::write_difference(const RelationPtr& view, const Rows& rows) {
     return {inserted, view_->rows->live_rows()};
 }
 
-void Job::recompute(TableWrite& write, OldRows old_rows, RefreshRecord& record) {
+void Job::recompute(ViewWrite& write, OldRows old_rows, RefreshRecord& record) {
     const Stopwatch stopwatch;
     write_ = &write;
     const auto& table = compiled_.table();
-    const auto view = std::make_shared<Relation>(Relation::Kind::View, "view", "view", table.schema);
+    const auto view = view_relation(table);
     if (view_) {
         for (const auto& [name, state] : view_->states) write.drop_state(name);
     }
@@ -122,13 +130,49 @@ void Job::recompute(TableWrite& write, OldRows old_rows, RefreshRecord& record) 
         record.rows_inserted = inserted;
         record.rows_deleted = view_ ? view_->rows->live_rows() : 0;
     }
-    if (!table.primary_key.empty()) {
-        filled_[view->id] = write.rows().current();
-        const auto bad_keys = bad_keys_of(Functions(place_.context), scan(view, Moment::Old), table.primary_key);
-        refuse_bad_keys(*execution({bad_keys}), bad_keys);
-    }
+    check_keys(view);
     costs_.learn_from_recompute(stopwatch.ms());
     set_position(write);
+}
+
+void Job::check_keys(const RelationPtr& view) {
+    const auto& key = compiled_.table().primary_key;
+    if (key.empty()) return;
+    filled_[view->id] = write_->rows().current();
+    const auto bad_keys = bad_keys_of(Functions(place_.context), scan(view, Moment::Old), key);
+    refuse_bad_keys(*execution({bad_keys}), bad_keys);
+}
+
+void Job::recompute_partitions(ViewWrite& write, const PartitionSet& chosen, const PartitionSet& stale,
+                               RefreshRecord& record) {
+    write_ = &write;
+    const auto& table = compiled_.table();
+    for (const auto& [name, state] : view_->states) write.drop_state(name);
+    auto kept = view_->rows->files;
+    std::erase_if(kept, [&](const DataFilePtr& file) { return chosen.contains(first_partition_value(*file, table)); });
+    record.rows_deleted = view_->rows->live_rows() - live_rows(kept);
+    write.rows().reset(std::move(kept));
+    std::atomic<uint64_t> inserted = 0;
+    const auto condition = chosen.condition(table.schema[table.partition_columns.front()]);
+    record.rows_read = run_query(restricted_query(compiled_.definition().query, table.schema, condition),
+                                 column_types(table.schema), append_to(write.rows(), inserted));
+    record.rows_inserted = inserted;
+    check_keys(view_relation(table));
+    set_position(write, stale);
+}
+
+PartitionSet Job::all_partitions() {
+    const auto& table = compiled_.table();
+    const auto& column = table.schema[table.partition_columns.front()];
+    const auto values = no_rows_of(place_.context, {column.type});
+    run_query(fmt::format("SELECT DISTINCT {} FROM ({})", PartitionSet::operand(column),
+                          restricted_query(compiled_.definition().query, table.schema, "true")),
+              {column.type}, collect_in(place_.context, values));
+    PartitionSet all;
+    for (const auto& row : values->GetRows()) all.values.insert(PartitionSet::text_of(row.GetValue(0)));
+    for (const auto& file : view_->rows->files)
+        all.values.insert(PartitionSet::text_of(first_partition_value(*file, table)));
+    return all;
 }
 
 std::vector<FileChange> Job::sifted_changes(const Source& source) const {
@@ -151,7 +195,7 @@ Estimates Job::weigh_changes(StrayPairs stray_pairs, Profile* profile) {
     return costs_.weigh(*change_run_, change_plan_->roots(), changed_rows);
 }
 
-bool Job::apply_changes(TableWrite& write, RefreshRecord& record) {
+bool Job::apply_changes(ViewWrite& write, RefreshRecord& record) {
     write_ = &write;
     const auto& plan = *change_plan_;
     const auto run = std::move(change_run_);
@@ -189,22 +233,31 @@ void Job::refuse_bad_keys(Execution& execution, const NodePtr& bad_keys) const {
          fmt::join(terms, ", "));
 }
 
-void Job::set_position(TableWrite& write) const {
+ViewPosition Job::unbuilt_position(ViewWrite& write) const {
+    write.whole().set_domain(kColumnsDomain, compiled_.known_columns());
+    if (!compiled_.used_types().empty()) write.whole().set_domain(kTypesDomain, encode(compiled_.used_types()));
     ViewPosition position{
-        .now_micros = clocks_.after_micros, .moves_alone = compiled_.moves_alone(), .track = costs_.track()};
-    if (compiled_.keeps_states()) position.plan = compiled_.plan()->plan->digest;
-    for (const auto& object : compiled_.objects()) {
+        .now_micros = clocks_.after_micros, .moves_alone = compiled_.moves_alone(), .is_built = false};
+    for (const auto& object : compiled_.objects())
         position.inputs.push_back({object->key(), ViewPosition::Input::identity_of(*object)});
-        const auto source = std::ranges::find(compiled_.sources(), object, &Source::object);
-        if (source == compiled_.sources().end()) continue;
-        const auto& read = *sources_.at(source->id).after;
-        position.inputs.back().set_read(read);
-        if (const auto* own = dynamic_cast<const Table*>(source->table.get()))
-            write.depend_on(own->log().entry_path(read.version));
+    return position;
+}
+
+void Job::set_unbuilt_position(ViewWrite& write) const { write.set_position(unbuilt_position(write)); }
+
+void Job::set_position(ViewWrite& write, const PartitionSet& stale) const {
+    auto position = unbuilt_position(write);
+    position.is_built = true;
+    position.track = costs_.track();
+    position.plan = compiled_.digest();
+    position.stale_partitions.assign(stale.values.begin(), stale.values.end());
+    for (const auto& source : compiled_.sources()) {
+        const auto& read = *sources_.at(source.id).after;
+        std::ranges::find(position.inputs, source.object->folder, &ViewPosition::Input::identity)->set_read(read);
+        if (const auto* own = dynamic_cast<const Table*>(source.table.get()))
+            write.whole().depend_on(own->log().entry_path(read.version));
     }
-    write.set_domain(kPositionDomain, encode(position));
-    write.set_domain(kColumnsDomain, compiled_.known_columns());
-    if (!compiled_.used_types().empty()) write.set_domain(kTypesDomain, encode(compiled_.used_types()));
+    write.set_position(position);
 }
 
 }  // namespace upwell

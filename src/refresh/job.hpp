@@ -2,8 +2,8 @@
 #pragma once
 
 #include "refresh/cost.hpp"
+#include "refresh/instance.hpp"
 #include "refresh/workshop.hpp"
-#include "table/write.hpp"
 
 namespace upwell {
 
@@ -46,14 +46,24 @@ public:
     Estimates weigh_changes(StrayPairs stray_pairs, Profile* profile);
 
     // Each leaves what it did in the record, and the new position in the write, and commits nothing.
-    void recompute(TableWrite& write, OldRows old_rows, RefreshRecord& record);
+    void recompute(ViewWrite& write, OldRows old_rows, RefreshRecord& record);
     // After weigh_changes(). False if no source changed and the clock changed nothing.
-    bool apply_changes(TableWrite& write, RefreshRecord& record);
+    bool apply_changes(ViewWrite& write, RefreshRecord& record);
+    // These partitions are replaced, and `stale` are left behind the new position.
+    void recompute_partitions(ViewWrite& write, const PartitionSet& chosen, const PartitionSet& stale,
+                              RefreshRecord& record);
     // Records the source versions, and nothing else.
-    void set_position(TableWrite& write) const;
+    void set_position(ViewWrite& write, const PartitionSet& stale = {}) const;
+    // Records only what the query names.
+    void set_unbuilt_position(ViewWrite& write) const;
+
+    // The values of the first partition column that the view has, and that its query gives.
+    PartitionSet all_partitions();
 
     // Runs the query as plain DuckDB would, and returns how many rows it could read.
-    uint64_t run_query(const Outlet& outlet);
+    uint64_t run_query(const Outlet& outlet) {
+        return run_query(compiled_.definition().query, column_types(compiled_.table().schema), outlet);
+    }
 
     FileSetPtr rows(const Relation& relation, Moment moment) override;
     const std::vector<FileChange>& changes(const Relation& relation) override {
@@ -62,6 +72,9 @@ public:
     RowsEdit& edit(const Relation& relation) override;
 
 private:
+    uint64_t run_query(const std::string& sql, const duckdb::vector<LogicalType>& types, const Outlet& outlet);
+    ViewPosition unbuilt_position(ViewWrite& write) const;
+    void check_keys(const RelationPtr& view);
     // Returns how many rows it read.
     uint64_t fill(const Outlet& view_rows);
     RowCounts write_difference(const RelationPtr& view, const Rows& rows);
@@ -74,7 +87,7 @@ private:
     std::vector<LeasePtr> leases_;
     Worker::Shift shift_;
     Workplace place_;
-    TableWrite* write_ = nullptr;
+    ViewWrite* write_ = nullptr;
     // What a recompute has filled so far, by the id of the Relation.
     std::map<std::string, FileSetPtr> filled_;
     CostModel costs_;

@@ -14,26 +14,7 @@ namespace {
 
 using duckdb::ExceptionType;
 
-constexpr auto kNoData = "NO_DATA";
-constexpr auto kIncremental = "INCREMENTAL";
-constexpr auto kFull = "FULL";
 constexpr auto kOvertaken = "another process refreshed the view first";
-
-// Whether a row can be to blame, rather than the machine, the user or another process.
-bool may_come_from_rows(const std::exception& error) {
-    const auto type = duckdb::ErrorData(error).Type();
-    return type != ExceptionType::INTERRUPT && type != ExceptionType::IO && type != ExceptionType::TRANSACTION &&
-           type != ExceptionType::CONSTRAINT && type != ExceptionType::FATAL;
-}
-
-bool has_same_inputs(const ViewPosition& position, const CatalogState& catalog) {
-    return std::ranges::all_of(position.inputs, [&](const auto& input) { return input.find_in(catalog) != nullptr; });
-}
-
-Reason expired_by(const std::exception& error) {
-    return {"CHANGES_EXPIRED",
-            fmt::format("Another engine has cleaned up what changed: {}.", duckdb::ErrorData(error).RawMessage())};
-}
 
 // A key that the old rows need not have had cannot be relied on.
 bool keeps_key(const TableDefinition& before, const TableDefinition& after) {
@@ -45,86 +26,19 @@ bool keeps_key(const TableDefinition& before, const TableDefinition& after) {
 
 }  // namespace
 
-SnapshotPtr Versions::of(const TimelinePtr& table) {
-    auto& snapshot = pinned_[table];
-    if (!snapshot) snapshot = table->latest();
-    return snapshot;
-}
-
-void Versions::pin_in(duckdb::ClientContext& context) const {
-    for (const auto& [table, snapshot] : pinned_) Pins::of(context).pin(table, snapshot);
-}
-
-void Versions::adopt_from(duckdb::ClientContext& context) {
-    for (const auto& [key, use] : Pins::of(context).uses()) {
-        if (use.table) pinned_.emplace(use.table, use.snapshot);
-    }
-}
-
-std::shared_ptr<CompiledView> compile_view(Workshop& workshop, const Caller& caller, Versions& versions,
-                                           const ObjectName& name, ViewDefinition definition,
-                                           const CompiledView::Describe& describe) {
-    auto& worker = workshop.worker_for(definition.settings);
-    const Worker::Shift shift(worker, caller, workshop.now_ms() * 1000);
-    versions.pin_in(worker.context());
-    const auto query = definition.query;
-    try {
-        auto compiled = std::make_shared<CompiledView>(worker, name, std::move(definition), describe);
-        versions.adopt_from(worker.context());
-        return compiled;
-    } catch (const std::exception& error) {
-        duckdb::ErrorData located(error);
-        located.AddErrorLocation(query);
-        located.Throw();
-    }
-}
-
-std::shared_ptr<CompiledView> compile_stored_view(Workshop& workshop, const Caller& caller, Versions& versions,
-                                                  const ObjectName& name, const Snapshot& view) {
-    const auto definition = definition_of(view, name);
-    const auto describe = same_table_as(name, view.definition(), definition.renamed_columns);
-    const auto position = position_of(view, name);
-    const auto catalog = workshop.catalog().latest();
-    const auto known = has_same_inputs(position, *catalog) ? known_columns_of(view, name) : KnownColumns();
-    Versions narrowed;
-    bool hides_columns = false;
-    for (const auto& input : position.inputs) {
-        if (!known.contains(input.identity)) continue;
-        const auto table = workshop.catalog().timeline(*input.find_in(*catalog));
-        narrowed.set(table, with_only(versions.of(table), known.at(input.identity)));
-        hides_columns |= narrowed.of(table) != versions.of(table);
-    }
-    std::shared_ptr<CompiledView> compiled;
-    if (hides_columns)
-        attempt([&] { compiled = compile_view(workshop, caller, narrowed, name, definition, describe); });
-    return compiled ? compiled : compile_view(workshop, caller, versions, name, definition, describe);
-}
-
-SourceRanges sources_now(const CompiledView& compiled, Versions& versions) {
-    SourceRanges sources;
-    for (const auto& source : compiled.sources()) sources[source.id].after = source.as_seen(versions.of(source.table));
-    return sources;
-}
-
-Refresh::Refresh(Workshop& workshop, const Caller& caller, Versions& versions, CatalogObjectPtr view, Extent extent)
+Refresh::Refresh(Workshop& workshop, const Caller& caller, Versions& versions, RefreshRequest request)
     : workshop_(workshop),
       caller_(caller),
       versions_(versions),
-      object_(std::move(view)),
-      extent_(extent),
-      known_(workshop.known(*object_)) {}
+      request_(std::move(request)),
+      object_(request_.view),
+      turn_(workshop, *object_, caller.activity),
+      record_{.started_ms = workshop.now_ms(),
+              .trigger = caller.trigger,
+              .vcluster = caller.vcluster.value_or(object_->options.vcluster)} {}
 
-RefreshRecord Refresh::run(Profile* profile) {
-    record_.started_ms = workshop_.now_ms();
+RefreshRecord Refresh::run(Idle idle, Profile* profile) {
     const Stopwatch stopwatch;
-    const auto finish = [&] {
-        record_.duration_ms = stopwatch.ms();
-        record_.version = snapshot_ ? snapshot_->version : 0;
-        for (const auto& input : position_.inputs) {
-            if (input.version) record_.source_versions[input.key.name.text()] = *input.version;
-        }
-        record_refresh(*known_.table, record_);
-    };
     try {
         run_unrecorded(profile);
     } catch (const std::exception& error) {
@@ -132,39 +46,75 @@ RefreshRecord Refresh::run(Profile* profile) {
         if (is_fault(error, Fault::Conflict)) throw;
         record_.rows_inserted = record_.rows_deleted = 0;
         record_.error = message_of(error);
-        finish();
+        record_.duration_ms = stopwatch.ms();
+        add_to_history();
         duckdb::ErrorData(error).Throw(fmt::format("cannot refresh {}: ", object_->name.text()));
     }
-    finish();
-    versions_.set(known_.table, snapshot_);
+    record_.duration_ms = stopwatch.ms();
+    if (record_.mode != kNoData || idle == Idle::Recorded) add_to_history();
+    versions_.set(turn_->table, whole_);
     return record_;
+}
+
+void Refresh::skip_for(const ObjectName& failed) {
+    attempt([&] { read_view(); });
+    record_.error = fmt::format("It reads {}, whose refresh failed.", failed.text());
+    add_to_history();
+}
+
+void Refresh::add_to_history() {
+    record_.version = snapshot_ ? snapshot_->version : 0;
+    for (const auto& input : position_.inputs) {
+        if (input.version) record_.source_versions[input.key.name.text()] = *input.version;
+    }
+    record_refresh(*turn_->table, record_);
+    running_mark_.reset();
+    // Once an hour, if no commit in that hour shows that another process has done it.
+    const auto hour = record_.started_ms / kMsPerHour;
+    if (std::exchange(turn_->history_shortened_hour, hour) != hour && position_hour_ != hour)
+        shorten_history(*turn_->table);
 }
 
 void Refresh::run_unrecorded(Profile* profile) {
     read_view();
-    if (extent_ == Extent::Changes && is_up_to_date()) {
+    if (request_.extent == Extent::Changes && !instance_.has_new_settings(*whole_) && is_up_to_date()) {
         record_.mode = kNoData;
         return;
     }
-    decide();
-    if (record_.mode == kNoData) catch_up();
+    compile();
+    const Slots::Held slot(compiled().worker().pool().refreshes, caller_.activity);
+    decide_compiled();
+    if (record_.mode == kNoData) return catch_up();
+    running_mark_ = mark_running(*turn_->table, record_);
+    if (record_.mode == kPartition) refresh_partitions();
     if (record_.mode == kIncremental) apply_changes(profile);
     if (record_.mode == kIncremental) attempt([&] { warm_new_files(); });
     if (record_.mode == kFull) recompute();
 }
 
 void Refresh::read_view() {
-    if (snapshot_) return;
-    snapshot_ = known_.table->latest();
+    if (known_ != nullptr) return;
+    const auto whole = turn_->table->latest();
+    if (request_.partition) instance_ = Instance(*whole, object_->name, *request_.partition, request_.settings);
+    record_.partition = instance_.text();
+    set_view(whole);
+    position_hour_ = position_.now_micros / 1000 / kMsPerHour;
+    known_ = &turn_->instance(instance_.id());
+}
+
+void Refresh::set_view(SnapshotPtr whole) {
+    whole_ = std::move(whole);
+    snapshot_ = instance_.seen_in(whole_);
     position_ = position_of(*snapshot_, object_->name);
 }
 
 bool Refresh::is_up_to_date() {
     const auto catalog = workshop_.catalog().latest();
-    return !position_.moves_alone && std::ranges::all_of(position_.inputs, [&](const ViewPosition::Input& input) {
-        const auto object = input.find_in(*catalog);
-        return object && (!input.version || input.is_level_with(*versions_.of(workshop_.catalog().timeline(*object))));
-    });
+    return position_.is_settled() && std::ranges::all_of(position_.inputs, [&](const ViewPosition::Input& input) {
+               const auto object = input.find_in(*catalog);
+               return object &&
+                      (!input.version || input.is_level_with(*versions_.of(workshop_.catalog().timeline(*object))));
+           });
 }
 
 void Refresh::compile() {
@@ -173,23 +123,43 @@ void Refresh::compile() {
         const auto header = versions_.of(source.table)->header;
         return header == source.header || header->revision == source.header->revision;
     };
-    auto& compiled = known_.compiled;
-    if (compiled && compiled->is_current(*workshop_.catalog().latest()) &&
-        std::ranges::all_of(compiled->sources(), is_unchanged))
+    const auto catalog = workshop_.catalog().latest();
+    auto& pool = workshop_.pool_for(*catalog, caller_, object_->options);
+    const auto& definition =
+        snapshot_->domains.contains(kDefinitionDomain) ? snapshot_->domains.at(kDefinitionDomain) : "";
+    auto& compiled = known_->compiled;
+    if (compiled && known_->definition == definition && &compiled->worker().pool() == &pool &&
+        compiled->is_current(*catalog) && std::ranges::all_of(compiled->sources(), is_unchanged))
         return;
-    compiled = compile_stored_view(workshop_, caller_, versions_, object_->name, *snapshot_);
+    compiled = compile_stored_view({workshop_, caller_, versions_, pool}, object_->name, *snapshot_);
+    known_->definition = definition;
 }
 
 void Refresh::decide() {
-    now_micros_ = workshop_.now_ms() * 1000;
     compile();
+    decide_compiled();
+}
+
+void Refresh::decide_compiled() {
+    now_micros_ = workshop_.now_ms() * 1000;
     sources_ = sources_now(compiled(), versions_);
     for (const auto& source : compiled().sources()) check_not_overtaken(source);
+    choose_mode();
+    if (is_for_some_partitions()) record_.mode = kPartition;
+}
+
+void Refresh::choose_mode() {
     record_.mode = kFull;
-    if (extent_ == Extent::Everything) {
+    if (request_.extent == Extent::Everything && !is_for_some_partitions()) {
         record_.reason = {"REQUESTED", "REFRESH asked for FULL."};
         return;
     }
+    if (!position_.is_built) {
+        record_.reason = {"CREATED", "It had not been built yet."};
+        return;
+    }
+    if (instance_.has_new_settings(*whole_))
+        return choose_recompute({"SETTINGS_CHANGED", "The partition was built with other values of the settings."});
     refuse_retyped_columns();
     if (const auto& obstacle = compiled().obstacle()) return choose_recompute({obstacle->code, obstacle->sentence});
     std::optional<Reason> reason;
@@ -202,13 +172,19 @@ void Refresh::decide() {
     if (reason) return choose_recompute(std::move(*reason));
 
     const auto has_changes = [](const auto& source) { return !source.second.changes.empty(); };
-    if (!compiled().moves_alone() && std::ranges::none_of(sources_, has_changes) &&
-        (compiled().keeps_states() ? has_same_inputs(position_, *workshop_.catalog().latest()) : is_up_to_date())) {
+    const auto policy = compiled().definition().policy;
+    if (!compiled().moves_alone() && position_.is_settled() && std::ranges::none_of(sources_, has_changes) &&
+        (compiled().follows_changes() ? has_same_inputs(position_, *workshop_.catalog().latest()) : is_up_to_date())) {
         record_.mode = kNoData;
-    } else if (compiled().definition().policy == Policy::Full) {
+    } else if (policy == Policy::Full) {
         record_.reason = {"POLICY_FULL", "The view's refresh policy is FULL."};
-    } else {
+    } else if (policy != Policy::Partitions) {
         record_.mode = kIncremental;
+    } else if (!compiled().changed_partitions() || compiled().moves_alone()) {
+        record_.reason = {"ALL_PARTITIONS",
+                          compiled().moves_alone() ? "The query reads the clock." : "The view has only one partition."};
+    } else {
+        record_.mode = kPartition;
     }
 }
 
@@ -283,10 +259,10 @@ std::optional<Reason> Refresh::find_start(const Source& source, SourceRange& ran
     if (!mark && version > range.after->version)
         return Reason{"SOURCE_REPLACED", name + " is at an earlier version than the view last read."};
     range.lease = source.table->hold(version);
-    const auto known = known_.reflected.find(source.object->folder);
-    const bool is_known = known != known_.reflected.end() && input->has_read(*known->second);
+    const auto known = known_->reflected.find(source.object->folder);
+    const bool is_known = known != known_->reflected.end() && input->has_read(*known->second);
     const auto before = !range.lease ? nullptr : is_known ? known->second : source.table->at(version);
-    if (!before && known_.table->latest()->version > snapshot_->version) raise_fault(Fault::Conflict, kOvertaken);
+    if (!before && turn_->table->latest()->version > snapshot_->version) raise_fault(Fault::Conflict, kOvertaken);
     if (!before)
         return Reason{"CHANGES_EXPIRED", fmt::format("The log of {} no longer has version {}.", name, version)};
     if (!input->has_read(*before))
@@ -299,8 +275,8 @@ std::optional<Reason> Refresh::find_start(const Source& source, SourceRange& ran
 std::optional<Reason> Refresh::find_changes() {
     if (compiled().definition().policy == Policy::Full) return std::nullopt;
     Reason why_plan_differs{"PLAN_CHANGED",
-                            "The query has another plan now: a plain view, a macro, a table function's argument or "
-                            "Upwell itself changed."};
+                            "The query has another plan now: a plain view, a macro, a table function's argument, "
+                            "the view's policy or Upwell itself changed."};
     for (const auto& source : compiled().sources()) {
         auto& range = sources_.at(source.id);
         if (auto reason = find_start(source, range)) return reason;
@@ -316,7 +292,7 @@ std::optional<Reason> Refresh::find_changes() {
         range.changes = source.table->changes(*before, *range.after);
     }
     // Its digest covers the columns that it reads, and no others.
-    if (position_.plan != compiled().plan()->plan->digest) return why_plan_differs;
+    if (position_.plan != compiled().digest()) return why_plan_differs;
     return std::nullopt;
 }
 
@@ -330,6 +306,17 @@ bool Refresh::is_cleaned_up(const std::exception& error) const {
     const auto is_external = [](const CatalogObjectPtr& object) { return object->external.has_value(); };
     const auto& read = compiled().objects();
     return !is_in(object_) && std::ranges::none_of(read, is_in) && std::ranges::any_of(read, is_external);
+}
+
+bool Refresh::may_come_from_rows(const std::exception& error) {
+    const auto type = duckdb::ErrorData(error).Type();
+    return type != ExceptionType::INTERRUPT && type != ExceptionType::IO && type != ExceptionType::TRANSACTION &&
+           type != ExceptionType::CONSTRAINT && type != ExceptionType::FATAL;
+}
+
+Reason Refresh::expired_by(const std::exception& error) {
+    return {"CHANGES_EXPIRED",
+            fmt::format("Another engine has cleaned up what changed: {}.", duckdb::ErrorData(error).RawMessage())};
 }
 
 void Refresh::choose_recompute(Reason reason) {
@@ -347,7 +334,7 @@ void Refresh::apply_changes(Profile* profile) {
         try {
             auto job = new_job(position_.now_micros);
             if (!weigh(job, profile)) return;
-            TableWrite write(job.place().context, known_.table, snapshot_);
+            auto write = new_write(job);
             if (job.apply_changes(write, record_) || !has_same_inputs(position_, *workshop_.catalog().latest()))
                 return commit(write);
             record_.mode = kNoData;
@@ -359,7 +346,8 @@ void Refresh::apply_changes(Profile* profile) {
                 continue;
             }
             if (is_cleaned_up(error)) return choose_recompute(expired_by(error));
-            if (!may_come_from_rows(error) || duckdb::ValidChecker::IsInvalidated(*caller_.context.db)) throw;
+            if (!may_come_from_rows(error) || duckdb::ValidChecker::IsInvalidated(*compiled().worker().pool().database))
+                throw;
             if (is_fault(error, Fault::Defect)) return choose_recompute({"DEFECT", message_of(error) + "."});
             if (std::exchange(stray_pairs_, StrayPairs::CancelAtOnce) == StrayPairs::CancelLate) continue;
             // If the rows are to blame, the recompute fails in the same way.
@@ -380,7 +368,6 @@ void Refresh::warm_new_files() {
 }
 
 bool Refresh::lags_behind() const {
-    constexpr int64_t kMostVersionsBehind = 16;
     return std::ranges::any_of(compiled().sources(), [&](const Source& source) {
         const auto& range = sources_.at(source.id);
         if (!range.before) return false;
@@ -394,7 +381,7 @@ bool Refresh::lags_behind() const {
 void Refresh::catch_up() {
     if (!lags_behind()) return;
     const auto job = new_job(now_micros_);
-    TableWrite write(job.place().context, known_.table, snapshot_);
+    auto write = new_write(job);
     job.set_position(write);
     commit(write);
 }
@@ -408,29 +395,28 @@ void Refresh::recompute() {
     } catch (const std::exception& error) {
         // A recompute is also how a view whose own files are damaged is mended.
         if (duckdb::ErrorData(error).Type() != ExceptionType::IO) throw;
-        if (known_.table->latest()->version != snapshot_->version) throw;
+        if (turn_->table->latest()->version != snapshot_->version) throw;
     }
     recompute(OldRows::Replace);
 }
 
 void Refresh::recompute(OldRows old_rows) {
     auto job = new_job(now_micros_);
-    TableWrite write(job.place().context, known_.table, snapshot_);
+    auto write = new_write(job);
     job.recompute(write, old_rows, record_);
     commit(write);
 }
 
-void Refresh::commit(TableWrite& write) {
+void Refresh::commit(ViewWrite& write) {
     caller_.activity.throw_if_cancelled();
     // A plain view that the query reads may have come to read other tables, which the view must hold from now on.
     if (const auto keys = compiled().dependencies(); keys != object_->dependencies) {
         workshop_.catalog().update(*object_, [&](CatalogObject& view) { view.dependencies = keys; });
     }
-    snapshot_ = write.commit({"REFRESH", {{"mode", record_.mode}}});
-    position_ = position_of(*snapshot_, object_->name);
-    known_.reflected.clear();
+    set_view(write.commit({"REFRESH", {{"mode", record_.mode}}}));
+    known_->reflected.clear();
     for (const auto& source : compiled().sources())
-        known_.reflected[source.object->folder] = sources_.at(source.id).after;
+        known_->reflected[source.object->folder] = sources_.at(source.id).after;
 }
 
 }  // namespace upwell

@@ -1,23 +1,26 @@
 // Creates and refreshes materialized views. A view's rows, its states and its position change in one commit.
 #pragma once
 
-#include <duckdb/main/database.hpp>
-
 #include "base/activity.hpp"
-#include "cache/cache.hpp"
 #include "refresh/definition.hpp"
 #include "refresh/history.hpp"
+#include "refresh/partition_set.hpp"
+#include "refresh/pools.hpp"
 #include "table/clauses.hpp"
 
 namespace upwell {
 
 class Workshop;
 
-// The user's connection, which runs no query meanwhile, and the statement that they may cancel.
 struct Caller {
-    duckdb::ClientContext& context;
+    // The statement that they may cancel.
     Activity& activity;
+    Trigger trigger = Trigger::Manual;
+    // In the place of each view's own.
+    std::optional<std::string> vcluster;
 };
+
+enum class Build : uint8_t { Immediate, Deferred };
 
 struct NewView {
     ObjectName name;
@@ -26,14 +29,33 @@ struct NewView {
     std::vector<std::string> column_names;
     std::vector<std::string> primary_key;
     TableClauses clauses;
+    ViewOptions options;
+    Build build = Build::Immediate;
 };
 
 enum class Extent : uint8_t { Changes, Everything };
 
-struct Refreshed {
-    ObjectName name;
-    RefreshRecord record;
+struct RefreshRequest {
+    CatalogObjectPtr view;
+    Extent extent = Extent::Changes;
+    // Under Policy::Partitions, the only ones to refresh, by the first partition column.
+    std::optional<PartitionSet> only;
+    // Of a view with parameters: the partition, and the session's settings as SQL expressions.
+    std::optional<Partition> partition;
+    std::map<std::string, std::string> settings;
 };
+
+struct Refreshed {
+    CatalogObjectPtr view;
+    RefreshRecord record;
+    // Its own, or that of a view which it reads.
+    std::exception_ptr error;
+    bool moves_alone = false;
+};
+using OnRefreshed = std::function<void(const Refreshed&)>;
+
+// The views whose refreshes come before this one's, each after those that it reads.
+std::vector<CatalogObjectPtr> upstream_views(const CatalogState& catalog, const CatalogObject& view);
 
 struct CheckResult {
     uint64_t rows = 0;
@@ -42,23 +64,31 @@ struct CheckResult {
     uint64_t extra_rows = 0;
 };
 
-// For one thread at a time. A call that fails leaves the view as it was. Fault::Conflict means that another process
-// refreshed the view first, and the call can be made again.
+// Thread-safe: refreshes of one view take turns. A call that fails leaves the view as it was. Fault::Conflict means
+// that another process refreshed the view first, and the call can be made again.
 class Refresher {
 public:
-    Refresher(duckdb::DuckDB& database, Catalog& catalog, Cache& cache);
+    Refresher(Pools& pools, Catalog& catalog);
     ~Refresher();
+    // Each pool's instance needs this once.
+    static void register_functions(duckdb::DatabaseInstance& database);
 
-    void create(const Caller& caller, const NewView& view, IfExists if_exists);
+    // False if an existing view was left as it is. One that is replaced by the same definition is only refreshed.
+    bool create(const Caller& caller, const NewView& view, IfExists if_exists);
+    // The next refresh recomputes, if the new policy needs other state.
+    void set_policy(const CatalogObject& view, Policy policy);
     // Stale views that it reads come first, all from one set of source versions. The extent is of the view itself.
-    std::vector<Refreshed> refresh(const Caller& caller, const CatalogObjectPtr& view, Extent extent);
+    std::vector<Refreshed> refresh(const Caller& caller, const RefreshRequest& request);
+    // The same for several, with no failure thrown. Each view is reported as it ends, on any thread.
+    void refresh_all(const Caller& caller, const CatalogState& catalog, const std::vector<CatalogObjectPtr>& views,
+                     const OnRefreshed& report);
     // Compares the view with its query at the view's own source versions.
     CheckResult check(const Caller& caller, const CatalogObjectPtr& view);
 
     std::string explain_create(const Caller& caller, const NewView& view);
-    std::string explain_refresh(const Caller& caller, const CatalogObjectPtr& view, Extent extent);
+    std::string explain_refresh(const Caller& caller, const RefreshRequest& request);
     // Refreshes the view, and shows what each operator did.
-    std::string analyze_refresh(const Caller& caller, const CatalogObjectPtr& view, Extent extent);
+    std::string analyze_refresh(const Caller& caller, const RefreshRequest& request);
 
 private:
     std::unique_ptr<Workshop> workshop_;

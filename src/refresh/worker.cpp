@@ -1,6 +1,5 @@
 #include "refresh/worker.hpp"
 
-#include <duckdb/main/client_config.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
 #include "base/tasks.hpp"
@@ -8,8 +7,8 @@
 
 namespace upwell {
 
-Worker::Worker(duckdb::DuckDB& database, std::string settings_script)
-    : connection_(database), settings_(std::move(settings_script)) {
+Worker::Worker(Pool& pool, std::string settings_script)
+    : pool_(pool), connection_(*pool.database), settings_(std::move(settings_script)) {
     // Past its threshold, DuckDB binds a PIVOT to an operator of its own instead of to plain aggregates.
     for (auto& statement : connection_.ExtractStatements(settings_ + "SET SESSION pivot_filter_threshold = 1000000")) {
         const auto result = connection_.Query(std::move(statement));
@@ -21,9 +20,6 @@ Worker::Shift::Shift(Worker& worker, const Caller& caller, int64_t now_micros)
     : context_(worker.context()), attachment_(caller.activity, context_) {
     context_.ClearInterrupt();
     caller.activity.throw_if_cancelled();
-    auto& config = duckdb::ClientConfig::GetConfig(context_);
-    config.enable_progress_bar = duckdb::ClientConfig::GetConfig(caller.context).enable_progress_bar;
-    config.print_progress_bar = false;
     context_.transaction.SetAutoCommit(false);
     // What now() returns.
     context_.ActiveTransaction().start_timestamp = duckdb::timestamp_t(now_micros);

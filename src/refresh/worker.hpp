@@ -11,8 +11,9 @@ namespace upwell {
 // A connection that has a view's settings, whatever those of the user who refreshes it.
 class Worker {
 public:
-    Worker(duckdb::DuckDB& database, std::string settings_script);
+    Worker(Pool& pool, std::string settings_script);
 
+    Pool& pool() const { return pool_; }
     duckdb::ClientContext& context() const { return *connection_.context; }
     const std::string& settings() const { return settings_; }
 
@@ -30,6 +31,7 @@ public:
     };
 
 private:
+    Pool& pool_;
     duckdb::Connection connection_;
     std::string settings_;
 };

@@ -7,6 +7,7 @@
 #include "sql/lake/definitions.hpp"
 #include "sql/lake/transaction.hpp"
 #include "sql/redefinition.hpp"
+#include "sql/view_statements.hpp"
 
 namespace upwell {
 namespace {
@@ -96,7 +97,9 @@ const char* read_change(TokenCursor& cursor, Redefinition& change, ObjectKind ki
         clauses.apply_to(change.definition());
         return clusters ? "CLUSTER BY" : "SET TBLPROPERTIES";
     }
-    if (kind != ObjectKind::Table) cursor.fail_expecting("RENAME TO, SET, UNSET, CLUSTER BY or ALTER COLUMN");
+    if (kind != ObjectKind::Table)
+        cursor.fail_expecting(
+            "RENAME TO, SET, UNSET, CLUSTER BY, ALTER COLUMN, REBUILD, SUSPEND, RESUME or a schedule");
     if (cursor.accept("ADD")) return add_columns(cursor, change);
     if (cursor.accept("DROP")) return drop_columns(cursor, change);
     if (!cursor.accept("RENAME")) cursor.fail_expecting("ADD, DROP, RENAME, ALTER COLUMN, SET, UNSET or CLUSTER BY");
@@ -155,6 +158,8 @@ Result alter_relation(Statement& written) {
         return drop_partitions(statement, *existing_table(statement, name, "drop a partition of"));
     }
     require_no_transaction(statement.context(), "ALTER");
+    if (auto result = object->kind == ObjectKind::MaterializedView ? alter_view(statement, object) : nullptr)
+        return result;
     if (cursor.accept("RENAME TO")) return rename(statement, *object);
     if (!object->is_stored()) cursor.fail_expecting("RENAME TO");
     for (const auto* unsupported : {"ADD PRIMARY KEY", "ADD CONSTRAINT", "DROP PRIMARY KEY", "DROP CONSTRAINT",

@@ -10,7 +10,8 @@ namespace upwell {
 ObjectKind read_kind(TokenCursor& cursor) {
     if (cursor.accept("TABLE")) return ObjectKind::Table;
     if (cursor.accept("VIEW")) return ObjectKind::View;
-    if (!cursor.accept("MATERIALIZED VIEW")) cursor.fail_expecting("TABLE, VIEW or MATERIALIZED VIEW");
+    if (!cursor.accept("MATERIALIZED VIEW") && !cursor.accept("DYNAMIC TABLE"))
+        cursor.fail_expecting("TABLE, VIEW, MATERIALIZED VIEW or DYNAMIC TABLE");
     return ObjectKind::MaterializedView;
 }
 
@@ -31,7 +32,7 @@ std::optional<std::string> read_table_clause(TokenCursor& cursor, TableClauses& 
     } else if (cursor.accept("LIFECYCLE")) {
         clauses.properties.emplace_back(kLifecycleProperty, std::to_string(cursor.integer()));
     } else if (cursor.accept("COMMENT")) {
-        clauses.comment = cursor.string();
+        clauses.comment = cursor.next_is(TokenKind::QuotedName) ? cursor.setting() : cursor.string();
     } else if (cursor.accept("CLUSTER BY")) {
         clauses.cluster_by = cursor.accept("NONE") ? std::vector<std::string>() : cursor.names();
     } else if (cursor.accept("PARTITIONED BY")) {

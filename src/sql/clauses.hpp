@@ -6,7 +6,7 @@
 
 namespace upwell {
 
-// TABLE, VIEW or MATERIALIZED VIEW.
+// TABLE, VIEW, or MATERIALIZED VIEW, which is also called DYNAMIC TABLE.
 ObjectKind read_kind(TokenCursor& cursor);
 // Refuses an object that is not of the kind that the statement says. TABLE also means a materialized view.
 void check_kind(const CatalogObject& object, ObjectKind kind);

@@ -7,34 +7,11 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "catalog/object.hpp"
-#include "sql/tokens.hpp"
+#include "sql/respelling.hpp"
+#include "sql/spark_functions.hpp"
 
 namespace upwell {
 namespace {
-
-using Tokens = std::vector<Token>;
-
-// Builds a text from another and replacements of its parts, which come in order.
-class Respelling {
-public:
-    explicit Respelling(const std::string& text) : text_(text) {}
-
-    void replace(const Token& first, const Token& last, std::string_view with) {
-        result_.append(text_, copied_, first.offset - copied_).append(with);
-        copied_ = last.end();
-    }
-    std::string_view between(const Token& first, const Token& last) const {
-        return std::string_view(text_).substr(first.offset, last.end() - first.offset);
-    }
-    std::string finish() { return std::move(result_.append(text_, copied_)); }
-
-private:
-    const std::string& text_;
-    std::string result_;
-    size_t copied_ = 0;
-};
-
-bool is_at(const Tokens& tokens, size_t at, std::string_view word) { return at < tokens.size() && tokens[at].is(word); }
 
 // A name that is no reserved word.
 bool is_name_at(const Tokens& tokens, size_t at) {
@@ -46,14 +23,6 @@ bool is_name_at(const Tokens& tokens, size_t at) {
 }
 
 // Each of these returns the place after what starts at this one.
-
-size_t after_token(const Tokens& tokens, size_t at) {
-    for (int depth = 0; at < tokens.size();) {
-        depth += tokens[at++].nesting();
-        if (depth <= 0) break;
-    }
-    return at;
-}
 
 size_t after_operand(const Tokens& tokens, size_t at) {
     if (is_at(tokens, at, "-") || is_at(tokens, at, "$")) ++at;
@@ -127,6 +96,32 @@ bool names_schema(const Tokens& tokens, size_t at) {
     return tokens[1].is("SCHEMA") && !tokens[0].is("SET") && (at == 2 || previous.is("EXISTS"));
 }
 
+// Of the call whose name is at that place.
+size_t count_arguments(const Tokens& tokens, size_t at) {
+    size_t count = is_at(tokens, at + 2, ")") ? 0 : 1;
+    for (at += 2; at < tokens.size() && !tokens[at].is(")"); at = after_token(tokens, at))
+        count += tokens[at].is(",") ? 1 : 0;
+    return count;
+}
+
+// Calls as Spark writes them.
+void respell_call(const Tokens& tokens, size_t at, Respelling& text) {
+    const auto& name = tokens[at];
+    if (name.is("current_timestamp") && is_at(tokens, at + 2, ")")) return text.replace(name, name, "now");
+    // In DuckDB, `a.f(b)` has two arguments. A name after these words is no call.
+    const auto follows = [&](const char* word) { return at > 0 && tokens[at - 1].is(word); };
+    if (spark_overload(name.text, 2).empty() ||
+        std::ranges::any_of(std::array{".", "TABLE", "MACRO", "FUNCTION", "INTO", "VIEW", "EXISTS"}, follows))
+        return;
+    if (const auto overload = spark_overload(name.text, count_arguments(tokens, at)); !overload.empty())
+        text.replace(name, name, overload);
+}
+
+std::string double_quoted(std::string_view backticked) {
+    const auto name = duckdb::StringUtil::Replace(std::string(backticked.substr(1, backticked.size() - 2)), "``", "`");
+    return '"' + duckdb::StringUtil::Replace(name, "\"", "\"\"") + '"';
+}
+
 }  // namespace
 
 std::string to_duckdb_dialect(const std::string& statement) {
@@ -140,7 +135,10 @@ std::string to_duckdb_dialect(const std::string& statement) {
             fail(duckdb::ExceptionType::PARSER, "the statement is nested deeper than the limit of {} levels",
                  kMaxStatementNesting);
         }
+        if (tokens[at].kind == TokenKind::QuotedName && tokens[at].text.starts_with('`'))
+            quoted.replace(tokens[at], tokens[at], double_quoted(tokens[at].text));
         if (tokens[at].kind != TokenKind::Word) continue;
+        if (is_at(tokens, at + 1, "(")) respell_call(tokens, at, quoted);
         has_as_of_or_history |= tokens[at].is("OF") || tokens[at].is("HISTORY");
         if (tokens[at].is(kDefaultSchema) && names_schema(tokens, at))
             quoted.replace(tokens[at], tokens[at], quote_name(kDefaultSchema));

@@ -5,7 +5,8 @@
 namespace upwell {
 
 // Respells what may stand anywhere in a query and what DuckDB's parser lacks: `default` as the name of the schema,
-// VERSION AS OF, TIMESTAMP AS OF and DESCRIBE HISTORY. Refuses a statement that is nested past the limit.
+// backticks, some of Spark's calls, VERSION AS OF, TIMESTAMP AS OF and DESCRIBE HISTORY.
+// Refuses a statement that is nested past the limit.
 std::string to_duckdb_dialect(const std::string& statement);
 
 // With `$1`, `$2` and so on for each `?`, so that the statement can be taken apart.

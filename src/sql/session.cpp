@@ -24,34 +24,73 @@ void back_off(unsigned attempts) {
         std::chrono::microseconds(random() % std::min(kLongestMicros, 1000 * attempts * attempts)));
 }
 
+// As DuckDB spells it.
+std::string one_statement(const std::string& statement) {
+    if (statement.size() > kMaxStatementBytes) {
+        fail(duckdb::ExceptionType::INVALID_INPUT,
+             "the statement has {} bytes, and the limit is {}; load many rows with COPY", statement.size(),
+             kMaxStatementBytes);
+    }
+    if (!duckdb::Value::StringIsValid(statement)) {
+        fail(duckdb::ExceptionType::PARSER, "the statement is not text in UTF-8");
+    }
+    const auto statements = split_statements(statement);
+    if (statements.size() > 1) {
+        fail(duckdb::ExceptionType::INVALID_INPUT, "expected one statement, and got {}", statements.size());
+    }
+    return statements.empty() ? "" : to_duckdb_dialect(statements.front());
+}
+
 }  // namespace
 
 struct Session::State {
-    State(const std::string& lake, Host outside) : host(std::move(outside)) { open(lake); }
-
-    void open(const std::string& lake) {
-        auto new_engine = std::make_unique<Engine>(lake, host);
-        connection = std::make_unique<duckdb::Connection>(new_engine->database());
-        engine = std::move(new_engine);
+    State(std::shared_ptr<SharedLake> shared, Role given) : lake(std::move(shared)), role(given) {
+        connect(kDefaultVcluster);
     }
 
-    // Temporary tables and an open transaction end with the old instance, and settings carry over.
-    void reopen() {
-        open(std::string(engine->catalog().location()));
+    // Temporary tables and an open transaction end with the old connection, and settings carry over.
+    void connect(std::string name) {
+        auto new_engine = lake->engine();
+        pool = &new_engine->pool(name);
+        connection = std::make_unique<duckdb::Connection>(*pool->database);
+        engine = std::move(new_engine);
+        vcluster = std::move(name);
         for (const auto& [sql, parameters] : std::exchange(settings, {})) attempt([&] { run_once(sql, parameters); });
     }
 
-    Result run_once(const std::string& sql, const Parameters& parameters) {
+    void reconnect_if_invalidated() {
+        if (!engine->is_invalidated()) return;
+        const bool had_transaction = !connection->IsAutoCommit();
+        connect(lake->engine()->catalog().latest()->vclusters.contains(vcluster) ? vcluster : kDefaultVcluster);
+        // The error was another client's, so this one does not know yet.
+        if (had_transaction && role != Role::Owner)
+            fail(duckdb::ExceptionType::TRANSACTION,
+                 "the transaction was rolled back, because the server had an internal error");
+    }
+
+    template <class Work>
+    auto with_statement(const std::string& sql, const Parameters& parameters, const Work& work) {
         const Activity::Attachment attachment(activity, *connection->context);
         connection->context->ClearInterrupt();
         StatementNotes::of(*connection->context) = {};
-        Statement statement{*engine, *connection, activity, parameters, TokenCursor(sql)};
-        auto result = run_statement(statement);
+        Statement statement{*engine, *pool, *connection, activity, role, parameters, TokenCursor(sql)};
+        return work(statement);
+    }
+
+    Result run_once(const std::string& sql, const Parameters& parameters) {
+        auto result = with_statement(sql, parameters, [&](Statement& statement) {
+            auto outcome = run_statement(statement);
+            if (connection->IsAutoCommit()) engine->janitor().clean_if_due(*connection->context);
+            return outcome;
+        });
         if (result->statement_type == duckdb::StatementType::SET_STATEMENT) {
             settle_search_path(*connection->context);
             remember_setting(sql, parameters);
         }
-        if (connection->IsAutoCommit()) engine->janitor().clean_if_due(*connection->context);
+        if (const auto& next = StatementNotes::of(*connection->context).next_vcluster; next && *next != vcluster) {
+            connect(*next);
+            result->client_properties = connection->context->GetClientProperties();
+        }
         return result;
     }
 
@@ -63,7 +102,7 @@ struct Session::State {
     }
 
     Result run(const std::string& sql, const Parameters& parameters) {
-        if (engine->is_invalidated()) reopen();
+        reconnect_if_invalidated();
         // The user's transaction has shown its reads to the user, so only the user can run it again.
         const bool may_retry = connection->IsAutoCommit();
         for (unsigned attempts = 1;; ++attempts) {
@@ -77,32 +116,33 @@ struct Session::State {
         }
     }
 
-    Host host;
-    std::unique_ptr<Engine> engine;
+    std::shared_ptr<SharedLake> lake;
+    Role role;
+    std::shared_ptr<Engine> engine;
+    std::string vcluster;
+    Pool* pool = nullptr;
     std::unique_ptr<duckdb::Connection> connection;
     Activity activity;
     std::vector<std::pair<std::string, Parameters>> settings;
 };
 
-Session::Session(const std::string& lake, const Host& host) : state_(std::make_unique<State>(lake, host)) {}
+Session::Session(const std::string& lake, const Host& host)
+    : Session(std::make_shared<SharedLake>(lake, host), Role::Owner) {}
+
+Session::Session(std::shared_ptr<SharedLake> lake, Role role)
+    : state_(std::make_unique<State>(std::move(lake), role)) {}
 
 Session::~Session() = default;
 
 Result Session::execute(const std::string& statement, const Parameters& parameters) {
     state_->activity.start();
-    if (statement.size() > kMaxStatementBytes) {
-        fail(duckdb::ExceptionType::INVALID_INPUT,
-             "the statement has {} bytes, and the limit is {}; load many rows with COPY", statement.size(),
-             kMaxStatementBytes);
-    }
-    if (!duckdb::Value::StringIsValid(statement)) {
-        fail(duckdb::ExceptionType::PARSER, "the statement is not text in UTF-8");
-    }
-    const auto statements = split_statements(statement);
-    if (statements.size() > 1) {
-        fail(duckdb::ExceptionType::INVALID_INPUT, "expected one statement, and got {}", statements.size());
-    }
-    return state_->run(statements.empty() ? "" : to_duckdb_dialect(statements.front()), parameters);
+    return state_->run(one_statement(statement), parameters);
+}
+
+Description Session::describe(const std::string& statement) {
+    state_->activity.start();
+    state_->reconnect_if_invalidated();
+    return state_->with_statement(one_statement(statement), {}, describe_statement);
 }
 
 void Session::cancel() { state_->activity.cancel(); }
@@ -110,7 +150,7 @@ void Session::cancel() { state_->activity.cancel(); }
 std::optional<double> Session::progress() const { return state_->activity.progress(); }
 
 duckdb::Connection& Session::connection() {
-    if (state_->engine->is_invalidated()) state_->reopen();
+    state_->reconnect_if_invalidated();
     return *state_->connection;
 }
 

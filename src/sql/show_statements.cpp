@@ -10,6 +10,7 @@
 #include "refresh/definition.hpp"
 #include "sql/clauses.hpp"
 #include "sql/lake/entries.hpp"
+#include "sql/view_clauses.hpp"
 #include "table/delta/header.hpp"
 #include "table/history.hpp"
 #include "table/last_changes.hpp"
@@ -83,7 +84,8 @@ std::string external_table_sql(const ObjectName& name, const ExternalSource& sou
                        pairs.empty() ? "" : fmt::format(" OPTIONS ({})", fmt::join(pairs, ", ")));
 }
 
-std::string materialized_view_sql(const ObjectName& name, const Snapshot& snapshot) {
+std::string materialized_view_sql(const CatalogObject& object, const Snapshot& snapshot) {
+    const auto& name = object.name;
     const auto& table = snapshot.definition();
     const auto view = definition_of(snapshot, name);
     std::vector<std::string> columns;
@@ -92,10 +94,11 @@ std::string materialized_view_sql(const ObjectName& name, const Snapshot& snapsh
         columns.push_back(quote_name(column.name) + comment_clause(column.comment));
         lists_columns |= !column.comment.empty();
     }
-    return fmt::format("CREATE MATERIALIZED VIEW {}{}{}{}\nREFRESH POLICY {}\nAS {}", name.text(),
+    return fmt::format("CREATE {} {}{}{}{}{}\nREFRESH POLICY {}\nAS {}",
+                       duckdb::StringUtil::Upper(std::string(object.kind_text())), name.text(),
                        lists_columns ? fmt::format(" ({})", fmt::join(columns, ", ")) : "",
                        table.primary_key.empty() ? "" : "\n" + key_clause(table), table_clauses(table),
-                       policy_name(view.policy), view.query);
+                       options_sql(object.options), policy_name(view.policy), view.query);
 }
 
 }  // namespace
@@ -151,7 +154,7 @@ Result show_create(Statement& statement) {
     } else if (object->is_stored()) {
         const auto snapshot = statement.engine.catalog().table(*object)->latest();
         sql = object->kind == ObjectKind::Table ? table_sql(object->name, snapshot->definition())
-                                                : materialized_view_sql(object->name, *snapshot);
+                                                : materialized_view_sql(*object, *snapshot);
     } else {
         sql = view_info(*object)->ToString();
     }

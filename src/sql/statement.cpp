@@ -3,6 +3,7 @@
 #include <duckdb/catalog/catalog_search_path.hpp>
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/main/database_manager.hpp>
+#include <duckdb/planner/planner.hpp>
 #include <ranges>
 
 #include "base/error.hpp"
@@ -17,7 +18,12 @@ namespace {
 using duckdb::StringUtil;
 
 Result run_parsed(Statement& statement, duckdb::unique_ptr<duckdb::SQLStatement> parsed, const Parameters& parameters) {
+    if (statement.role != Role::Owner) admit(*parsed, statement.role, statement.engine.confinement().value());
+    const Slots::Held slot(statement.pool.queries, statement.activity);
     statement.activity.throw_if_cancelled();
+    StatementNotes::of(statement.context()).may_be_rewritten =
+        parsed->type == duckdb::StatementType::SELECT_STATEMENT ||
+        parsed->type == duckdb::StatementType::EXPLAIN_STATEMENT;
     Pins::of(statement.context()).forget_uses();
     duckdb::case_insensitive_map_t<duckdb::BoundParameterData> values;
     for (const auto& [name, value] : parameters) values.emplace(name, duckdb::BoundParameterData(value));
@@ -70,6 +76,24 @@ Result run_with_duckdb(Statement& statement, const std::string& sql) {
         result = run_parsed(statement, std::move(part), takes_parameters ? statement.parameters : Parameters());
     }
     return result;
+}
+
+Description describe_with_duckdb(Statement& statement) {
+    using enum duckdb::StatementType;
+    constexpr std::array kDescribed{SELECT_STATEMENT, EXPLAIN_STATEMENT, CALL_STATEMENT,      INSERT_STATEMENT,
+                                    UPDATE_STATEMENT, DELETE_STATEMENT,  MERGE_INTO_STATEMENT};
+    auto parts = statement.connection.ExtractStatements(statement.cursor.statement());
+    Description description;
+    if (parts.size() != 1 || std::ranges::count(kDescribed, parts[0]->type) == 0) return description;
+    if (statement.role != Role::Owner) admit(*parts[0], statement.role, statement.engine.confinement().value());
+    statement.context().RunFunctionInTransaction([&] {
+        duckdb::Planner planner(statement.context());
+        planner.CreatePlan(std::move(parts[0]));
+        if (planner.properties.return_type == duckdb::StatementReturnType::QUERY_RESULT)
+            description = {planner.names, planner.types};
+        for (const auto& [name, parameter] : planner.value_map) description.parameters[name] = parameter->return_type;
+    });
+    return description;
 }
 
 Result run_part(Statement& statement, const std::string& sql) {

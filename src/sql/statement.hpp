@@ -13,22 +13,28 @@ using Result = duckdb::unique_ptr<duckdb::MaterializedQueryResult>;
 
 struct Statement {
     Engine& engine;
+    // The session's vcluster.
+    Pool& pool;
     // The user's, and already attached to the activity.
     duckdb::Connection& connection;
     Activity& activity;
+    Role role;
     const Parameters& parameters;
     // At the first token. In its text, `default` is quoted wherever DuckDB needs that.
     TokenCursor cursor;
 
     // The text outlives the result.
     Statement with_text(const std::string& text) const {
-        return {engine, connection, activity, parameters, TokenCursor(text)};
+        return {engine, pool, connection, activity, role, parameters, TokenCursor(text)};
     }
     duckdb::ClientContext& context() const { return *connection.context; }
 };
 
 // Runs it with the handler that its first words choose, or else with DuckDB.
 Result run_statement(Statement& statement);
+Description describe_statement(Statement& statement);
+// Nothing is known of one that is neither a query nor a change of rows.
+Description describe_with_duckdb(Statement& statement);
 
 // Runs this text in the statement's place. If it has the statement's length, errors show what the user wrote.
 Result run_with_duckdb(Statement& statement, const std::string& sql);

@@ -119,8 +119,11 @@ Result create_external_table(Statement& statement) {
     read_options();
     cursor.expect_end();
     require_no_transaction(statement.context(), "CREATE EXTERNAL TABLE");
-    if (!duckdb::Settings::Get<duckdb::EnableExternalAccessSetting>(statement.context()))
+    if (const auto& confinement = statement.engine.confinement()) {
+        confinement->require(source.location);
+    } else if (!duckdb::Settings::Get<duckdb::EnableExternalAccessSetting>(statement.context())) {
         fail(duckdb::ExceptionType::PERMISSION, "CREATE EXTERNAL TABLE is off, as enable_external_access is false");
+    }
     statement.engine.catalog().create_external(name, source, if_exists);
     return no_result(statement);
 }

@@ -77,7 +77,7 @@ size_t blank_length(std::string_view text) {
 
 std::pair<TokenKind, size_t> first_token(std::string_view text) {
     const char first = text.front();
-    if (first == '"') return {TokenKind::QuotedName, quoted_length(text, 0)};
+    if (first == '"' || first == '`') return {TokenKind::QuotedName, quoted_length(text, 0)};
     if (first == '\'') return {TokenKind::String, quoted_length(text, 0)};
     if (text.starts_with("E'") || text.starts_with("e'")) return {TokenKind::String, quoted_length(text, 1)};
     if (starts_word(first)) return {TokenKind::Word, run_length(text, 0, continues_word)};

@@ -10,7 +10,7 @@ namespace upwell {
 
 enum class TokenKind : uint8_t {
     Word,        // a keyword or a name without quotes
-    QuotedName,  // "name"
+    QuotedName,  // "name" or `name`
     String,      // 'text', E'text' or $tag$text$tag$
     Number,
     Symbol,    // one character

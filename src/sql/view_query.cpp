@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/tasks.hpp"
 #include "base/text.hpp"
+#include "sql/settings.hpp"
 
 namespace upwell {
 namespace {
@@ -20,9 +21,12 @@ struct TrialBinding {
     bool reads_variables = false;
     // Set if it reads variables and binds.
     std::string plan_bytes;
+    std::set<std::string> settings;
 
     TrialBinding(duckdb::ClientContext& context, const std::string& query) {
+        const SettingReads reads(context);
         context.RunFunctionInTransaction([&] { attempt([&] { bind(context, query); }); });
+        settings = reads.names();
     }
 
 private:
@@ -45,6 +49,10 @@ private:
 };
 
 }  // namespace
+
+std::set<std::string> settings_read_by(duckdb::ClientContext& context, const std::string& query) {
+    return TrialBinding(context, query).settings;
+}
 
 QuerySettings settings_for_query(duckdb::ClientContext& context, const std::string& query) {
     const TrialBinding binding(context, query);

@@ -121,7 +121,7 @@ bool Janitor::is_worth_cleaning(const CatalogObject& object) {
 
 bool Janitor::claim_today() {
     const auto today = catalog_.host().clock->now_ms() / kMsPerDay;
-    if (std::exchange(last_day_, today) == today) return false;
+    if (last_day_.exchange(today) == today) return false;
     auto& store = *catalog_.host().store;
     const auto folder = catalog_.location() + "/_catalog/cleaned/";
     const auto name = std::to_string(today);

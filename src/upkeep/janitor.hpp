@@ -6,7 +6,7 @@
 
 namespace upwell {
 
-// For one thread at a time. Any number of processes may clean one lake at once.
+// Thread-safe. Any number of processes may clean one lake at once.
 class Janitor {
 public:
     struct Request {
@@ -36,7 +36,7 @@ private:
     void remove_unfinished(const std::string& folder, RunMode mode, Removals& removals);
 
     Catalog& catalog_;
-    int64_t last_day_ = -1;
+    std::atomic<int64_t> last_day_ = -1;
 };
 
 }  // namespace upwell

@@ -23,8 +23,7 @@ namespace {
 constexpr auto kStorageType = "upwell";
 
 struct LakeOptions final : duckdb::StorageExtensionInfo {
-    Host host;
-    std::string location;
+    LakeDatabase::Names names;
 };
 
 duckdb::unique_ptr<duckdb::Catalog> attach(duckdb::optional_ptr<duckdb::StorageExtensionInfo> storage,
@@ -32,9 +31,7 @@ duckdb::unique_ptr<duckdb::Catalog> attach(duckdb::optional_ptr<duckdb::StorageE
                                            const std::string& /*name*/, duckdb::AttachInfo& /*info*/,
                                            duckdb::AttachOptions& attach_options) {
     if (!attach_options.is_main_database) refuse_unsupported("attaching a second lake");
-    auto options = dynamic_cast<LakeOptions&>(*storage);
-    options.host.database = context.db;
-    return duckdb::make_uniq<LakeDatabase>(attached, std::move(options.host), options.location);
+    return duckdb::make_uniq<LakeDatabase>(attached, dynamic_cast<LakeOptions&>(*storage).names(context.db));
 }
 
 struct ConnectionDefaults final : duckdb::ExtensionCallback {
@@ -63,10 +60,9 @@ void settle_search_path(duckdb::ClientContext& context) {
     path.Set(std::move(entries), duckdb::CatalogSetPathType::SET_DIRECTLY);
 }
 
-void LakeDatabase::configure(duckdb::DBConfig& config, Host host, std::string location) {
+void LakeDatabase::configure(duckdb::DBConfig& config, Names names) {
     auto options = duckdb::make_shared_ptr<LakeOptions>();
-    options->host = std::move(host);
-    options->location = std::move(location);
+    options->names = std::move(names);
     auto storage = duckdb::make_shared_ptr<duckdb::StorageExtension>();
     storage->storage_info = std::move(options);
     storage->attach = attach;
@@ -83,8 +79,8 @@ LakeDatabase& LakeDatabase::of(duckdb::DatabaseInstance& instance) {
     return duckdb::DatabaseManager::Get(instance).GetDatabase(kLakeDatabase)->GetCatalog().Cast<LakeDatabase>();
 }
 
-LakeDatabase::LakeDatabase(duckdb::AttachedDatabase& attached, Host host, const std::string& location)
-    : Catalog(attached), names_(std::move(host), location) {}
+LakeDatabase::LakeDatabase(duckdb::AttachedDatabase& attached, std::shared_ptr<upwell::Catalog> names)
+    : Catalog(attached), names_(std::move(names)) {}
 
 LakeDatabase::~LakeDatabase() = default;
 
@@ -103,14 +99,14 @@ duckdb::optional_ptr<duckdb::CatalogEntry> LakeDatabase::CreateSchema(duckdb::Ca
         fail(duckdb::ExceptionType::CATALOG, "the name {} is reserved, and cannot be a schema's",
              quote_name(info.schema));
     }
-    names_.create_schema(canonical_schema(info.schema), if_exists(info));
+    names_->create_schema(canonical_schema(info.schema), if_exists(info));
     return nullptr;
 }
 
 void LakeDatabase::DropSchema(duckdb::ClientContext& context, duckdb::DropInfo& info) {
     require_no_transaction(context, "DROP SCHEMA");
     const auto schema = canonical_schema(info.name);
-    names_.drop_schema(schema, if_missing(info), dependents(info));
+    names_->drop_schema(schema, if_missing(info), dependents(info));
     auto& path = *duckdb::ClientData::Get(context).catalog_search_path;
     if (duckdb::StringUtil::CIEquals(path.GetDefault().schema, schema)) path.Reset();
     settle_search_path(context);

@@ -15,21 +15,22 @@ class LakeDatabase final : public duckdb::Catalog {
 public:
     // An instance that is opened on the path kLakeDatabase with this configuration has the lake as its only database,
     // and each of its connections starts in the default schema.
-    static void configure(duckdb::DBConfig& config, Host host, std::string location);
+    using Names = std::function<std::shared_ptr<upwell::Catalog>(const duckdb::shared_ptr<duckdb::DatabaseInstance>&)>;
+    static void configure(duckdb::DBConfig& config, Names names);
     static LakeDatabase& of(duckdb::DatabaseInstance& instance);
 
-    LakeDatabase(duckdb::AttachedDatabase& attached, Host host, const std::string& location);
+    LakeDatabase(duckdb::AttachedDatabase& attached, std::shared_ptr<upwell::Catalog> names);
     ~LakeDatabase() override;
 
-    upwell::Catalog& names() { return names_; }
-    Cache& cache() { return names_.cache(); }
+    upwell::Catalog& names() { return *names_; }
+    Cache& cache() { return names_->cache(); }
 
     void Initialize(bool /*load_builtin*/) override {}
     std::string GetCatalogType() override;
     std::string GetDefaultSchema() const override { return kDefaultSchema; }
     bool SupportsTimeTravel() const override { return true; }
     bool InMemory() override { return false; }
-    std::string GetDBPath() override { return names_.location(); }
+    std::string GetDBPath() override { return names_->location(); }
     duckdb::DatabaseSize GetDatabaseSize(duckdb::ClientContext& context) override;
 
     duckdb::optional_ptr<duckdb::CatalogEntry> CreateSchema(duckdb::CatalogTransaction transaction,
@@ -66,7 +67,7 @@ private:
     void DropSchema(duckdb::ClientContext& context, duckdb::DropInfo& info) override;
     LakeSchema& schema_entry(const std::string& schema);
 
-    upwell::Catalog names_;
+    std::shared_ptr<upwell::Catalog> names_;
     std::mutex mutex_;
     // Never removed, because plans refer to them.
     std::map<std::string, std::unique_ptr<LakeSchema>> schemas_;

@@ -22,6 +22,10 @@ struct StatementNotes final : duckdb::ClientContextState {
     std::optional<std::map<std::string, duckdb::Value>> partition;
     // Of the CREATE TABLE.
     TableClauses clauses;
+    // It is a user's query, which a materialized view may answer.
+    bool may_be_rewritten = false;
+    // Of USE VCLUSTER.
+    std::optional<std::string> next_vcluster;
     // Why the commit failed. DuckDB keeps only the text.
     std::exception_ptr commit_error;
 };
@@ -56,6 +60,8 @@ public:
     // The transaction cannot commit between these two, which is where a failed statement leaves it.
     void begin_edits() { ++unfinished_edits_; }
     void end_edits() { --unfinished_edits_; }
+
+    bool has_written() const { return write_ || new_table_; }
 
     void commit();
 
