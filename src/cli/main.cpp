@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "cli/serve.hpp"
 #include "cli/shell.hpp"
 
 namespace upwell::cli {
@@ -56,12 +57,13 @@ int run(int argc, char** argv) {
     app.require_subcommand(1);
     SqlOptions options;
     add_sql_command(app, options);
+    add_serve_command(app);
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
     }
-    run_sql(options);
+    if (app.got_subcommand("sql")) run_sql(options);
     return EXIT_SUCCESS;
 }
 
