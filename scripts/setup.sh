@@ -71,7 +71,8 @@ install_requirements() {
 }
 
 fetch_duckdb_headers() {
-    if [ -d "$duckdb_headers" ]; then return; fi
+    local patterns=('*/external/duckdb/*.'{h,hpp,tcc})
+    if same_text <(echo "${patterns[*]}") "$duckdb_headers/patterns"; then return; fi
     echo "dev: fetching the headers of DuckDB $duckdb_version"
     local scratch=$duckdb_headers.partial
     rm -rf "$scratch"
@@ -79,7 +80,9 @@ fetch_duckdb_headers() {
     echo "duckdb==$duckdb_version --hash=sha256:$duckdb_sha256" >"$scratch/requirement.txt"
     python -m pip download --quiet --no-deps --no-binary duckdb --dest "$scratch" -r "$scratch/requirement.txt"
     tar -xzf "$scratch/duckdb-$duckdb_version.tar.gz" -C "$scratch/headers" --no-same-owner --strip-components 3 \
-        --wildcards '*/external/duckdb/*.h' '*/external/duckdb/*.hpp'
+        --wildcards "${patterns[@]}"
+    echo "${patterns[*]}" >"$scratch/headers/patterns"
+    rm -rf "$duckdb_headers"
     mv "$scratch/headers" "$duckdb_headers"
     rm -rf "$scratch"
 }
