@@ -77,6 +77,7 @@ def contents(cursor: upwell.Cursor) -> Counter[Row]:
 def run(lake: upwell.Connection, orders: int) -> bool:
     """Whether the view agreed with its query after every round."""
     print(f"Loading {orders:,} orders with {orders * LINES_PER_ORDER:,} lines into Delta tables...", flush=True)
+    lake.execute("DISABLE REWRITE")  # or the view itself would answer each recompute
     lake.execute(TABLES)
     add_orders(lake, 0, orders)
 

@@ -1,5 +1,7 @@
 #include "refresh/freshness.hpp"
 
+#include "refresh/instance.hpp"
+
 namespace upwell {
 namespace {
 
@@ -29,8 +31,18 @@ std::optional<int64_t> Staleness::since_ms(const CatalogObject& view) {
 }
 
 std::optional<int64_t> Staleness::find(const CatalogObject& view) {
-    if (view.options.is_parameterised) return std::nullopt;
-    const auto position = position_of(*catalog_.table(view)->latest(), view.name);
+    const auto snapshot = catalog_.table(view)->latest();
+    auto position = position_of(*snapshot, view.name);
+    if (!view.options.is_parameterised) return find(position);
+    // Older partitions are meant to stay behind.
+    for (const auto& instance : Instance::all_of(*snapshot, view.name)) {
+        auto own = position_of(*instance.seen_in(snapshot), view.name);
+        if (own.now_micros >= position.now_micros) position = std::move(own);
+    }
+    return find(position);
+}
+
+std::optional<int64_t> Staleness::find(const ViewPosition& position) {
     const auto refreshed_ms = position.now_micros / 1000;
     if (!position.is_settled()) return refreshed_ms;
     std::optional<int64_t> since;
@@ -39,8 +51,8 @@ std::optional<int64_t> Staleness::find(const CatalogObject& view) {
         const auto object = input.find_in(*names_);
         if (!object) return refreshed_ms;
         if (!input.version) continue;
-        if (const auto upstream = object->kind == ObjectKind::MaterializedView ? since_ms(*object) : std::nullopt)
-            add(*upstream);
+        const bool comes_first = object->kind == ObjectKind::MaterializedView && !object->options.is_parameterised;
+        if (const auto upstream = comes_first ? since_ms(*object) : std::nullopt) add(*upstream);
         const auto table = catalog_.timeline(*object);
         const auto now = table->latest();
         if (has_same_files(*table, input, *now)) continue;

@@ -21,6 +21,7 @@ public:
 
 private:
     std::optional<int64_t> find(const CatalogObject& view);
+    std::optional<int64_t> find(const ViewPosition& position);
 
     Catalog& catalog_;
     CatalogStatePtr names_;

@@ -1,4 +1,4 @@
-// Policy::Partitions: recompute the partitions that the changes can touch. Those that a refresh is told to leave
+// Refreshes of partitions. Policy::Partitions recomputes those that the changes can touch. Any that it is told to leave
 // are remembered as stale, so the view still has one position.
 #include "base/error.hpp"
 #include "refresh/refresh.hpp"
@@ -7,6 +7,19 @@ namespace upwell {
 
 bool Refresh::is_for_some_partitions() const {
     return request_.only && compiled().definition().policy == Policy::Partitions;
+}
+
+void Refresh::refuse_other_partitions_settings() const {
+    const auto& plan = compiled().plan();
+    // A condition that cannot hold leaves no scan in the plan.
+    const auto is_scan = [](const NodePtr& node) { return node->is<Scan>(); };
+    if (!plan || compiled().sources().empty() || (position_.is_built && !instance_.has_new_settings(*whole_)) ||
+        std::ranges::any_of(inputs_first({plan->plan}), is_scan))
+        return;
+    fail(duckdb::ExceptionType::INVALID_INPUT,
+         "with these settings the query can have no row in the partition {}; SET those of that partition, or add FULL "
+         "to make it empty",
+         instance_.text());
 }
 
 std::optional<PartitionSet> Refresh::find_stale_partitions() {

@@ -154,6 +154,7 @@ void Refresh::choose_mode() {
         record_.reason = {"REQUESTED", "REFRESH asked for FULL."};
         return;
     }
+    if (request_.partition) refuse_other_partitions_settings();
     if (!position_.is_built) {
         record_.reason = {"CREATED", "It had not been built yet."};
         return;

@@ -13,6 +13,9 @@
 namespace upwell {
 namespace {
 
+constexpr std::array kQueryStarts{"(",     "SELECT",  "FROM",     "WITH", "VALUES",    "TABLE",
+                                  "PIVOT", "UNPIVOT", "DESCRIBE", "DESC", "SUMMARIZE", "SHOW"};
+
 // A name that is no reserved word.
 bool is_name_at(const Tokens& tokens, size_t at) {
     if (at >= tokens.size() || tokens[at].kind != TokenKind::Word)
@@ -108,6 +111,9 @@ size_t count_arguments(const Tokens& tokens, size_t at) {
 void respell_call(const Tokens& tokens, size_t at, Respelling& text) {
     const auto& name = tokens[at];
     if (name.is("current_timestamp") && is_at(tokens, at + 2, ")")) return text.replace(name, name, "now");
+    const auto starts_with = [&](const char* word) { return is_at(tokens, at + 2, word); };
+    if (name.is("array") && std::ranges::none_of(kQueryStarts, starts_with))
+        return text.replace(name, name, "list_value");
     // In DuckDB, `a.f(b)` has two arguments. A name after these words is no call.
     const auto follows = [&](const char* word) { return at > 0 && tokens[at - 1].is(word); };
     if (spark_overload(name.text, 2).empty() ||

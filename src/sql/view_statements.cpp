@@ -165,6 +165,7 @@ std::pair<Caller, RefreshRequest> read_request(Statement& statement, const Catal
             read_partitions(statement, request);
         } else if (cursor.accept("VCLUSTER")) {
             caller.vcluster = read_vcluster_name(cursor);
+            statement.engine.catalog().latest()->vcluster_for_refreshes(*caller.vcluster);
         } else if (!cursor.accept("WITH SYNC MODE") && !cursor.accept("WITH ASYNC MODE") && !cursor.accept("SYNC") &&
                    !cursor.accept("ASYNC")) {
             cursor.fail_expecting("FULL, FORCE, PARTITION, VCLUSTER or the end of the statement");

@@ -10,6 +10,7 @@
 #include "base/tasks.hpp"
 #include "table/file_reader.hpp"
 #include "table/file_target.hpp"
+#include "table/scan_tally.hpp"
 #include "table/sealed_file.hpp"
 #include "table/skipping.hpp"
 
@@ -69,6 +70,7 @@ public:
             next_part_ = 0;
             if (!may_match(context, request_, *rows_->files[file])) continue;
             ++files_read_;
+            ScanTally::of(context).rows += rows_->files[file]->live_rows();
             if (rows_->files[file]->rows() > kRowGroupRows) {
                 reader_ = open(context, file);
                 continue;

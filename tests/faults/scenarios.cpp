@@ -67,6 +67,12 @@ const std::vector<Scenario>& scenarios() {
          .statement = "REFRESH MATERIALIZED VIEW v FULL",
          .writes = {"REQUESTED"},
          .next_change = kDelete},
+        {.name = "RefreshSomePartitions",
+         .set_up =
+             kSmallTable + "CREATE MATERIALIZED VIEW v PARTITIONED BY (n) REFRESH POLICY PCT AS FROM t;" + kInsert,
+         .statement = "REFRESH MATERIALIZED VIEW v PARTITION START (0) END (2)",
+         .writes = {"stalePartitions"},
+         .next_change = kDelete},
         {.name = "CommitThatCheckpoints",
          .set_up = kWordyTable + "INSERT INTO t VALUES (3, 3)",
          .statement = kInsert,

@@ -31,6 +31,8 @@ class Recomputing:
         if refreshed := re.fullmatch(r"REFRESH MATERIALIZED VIEW (\w+)", sql):
             self.refresh(refreshed[1], for_oracle(self.queries[refreshed[1]]))
             return self.database.execute("SELECT 'INCREMENTAL' AS refresh_mode")
+        if sql.endswith("ABLE REWRITE"):
+            return self
         return self.database.execute(for_oracle(sql.partition(LAKE_ONLY)[0]))
 
     def refresh(self, name, query):

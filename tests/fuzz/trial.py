@@ -11,7 +11,7 @@ import upwell
 from fuzz.queries import for_oracle
 from fuzz.tables import LAKE_ONLY
 from support.rows import difference
-from support.sessions import connect, connect_duckdb, records
+from support.sessions import connect, connect_duckdb, records, rows_with_rewrite
 
 REFRESH_MODES = ("INCREMENTAL", "NO_DATA")
 WRONG_ROWS = "wrong rows"
@@ -143,7 +143,12 @@ class Trial:
         if not view.materialized:
             return None
         differs = difference(self.lake.execute(f"FROM {view.name}").fetchall(), want)
-        return differs and f"{WRONG_ROWS} after {'REFRESH' if self.step else 'CREATE'}\n{differs}"
+        if differs:
+            return f"{WRONG_ROWS} after {'REFRESH' if self.step else 'CREATE'}\n{differs}"
+        differs = difference(rows_with_rewrite(self.lake, view.sql), want)
+        if differs and difference(self.lake.execute(view.sql).fetchall(), want) is None:
+            return f"{WRONG_ROWS} with rewrite\n{differs}"
+        return None
 
     def oracle_is_unsure(self, view, want):
         """Whether DuckDB gives other rows without its optimizer."""

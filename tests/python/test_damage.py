@@ -75,6 +75,6 @@ def test_a_later_format_is_refused_by_name(lake, tmp_path):
     with connect(tmp_path / "lake") as fresh, pytest.raises(upwell.Error, match=r"format version 2.*a newer Upwell"):
         fresh.execute("FROM t")
     entry = max((tmp_path / "lake").glob("_catalog/*.json"))
-    entry.write_text(json.dumps(json.loads(entry.read_text()) | {"formatVersion": 3}))
-    with pytest.raises(upwell.Error, match=f"{entry.name}.*format version 3"):
+    entry.write_text(json.dumps(json.loads(entry.read_text()) | {"formatVersion": 4}))
+    with pytest.raises(upwell.Error, match=f"{entry.name}.*format version 4"):
         connect(tmp_path / "lake")

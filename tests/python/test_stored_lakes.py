@@ -6,8 +6,8 @@ from pathlib import Path
 import pyarrow.fs
 import pytest
 
-from support.following import attach, rows
-from support.sessions import connect, detail, records
+from support.following import rows
+from support.sessions import connect, records
 
 LAKES = sorted((Path(__file__).parent.parent / "lakes").glob("format-*.tar.gz"))
 
@@ -22,7 +22,7 @@ def stored(request, tmp_path):
 
 def test_there_is_a_lake_of_the_present_format(lake, tmp_path):
     lake.execute("CREATE TABLE own AS SELECT 1 AS n")
-    attach(lake, "DELTA", detail(lake, "own")["location"])
+    lake.execute("CREATE MATERIALIZED VIEW v TRIGGER ON UPDATE AS FROM own")
     assert f'"formatVersion":{len(LAKES)}' in max((tmp_path / "lake").glob("_catalog/*.json")).read_text()
 
 
@@ -34,6 +34,18 @@ def test_its_view_of_an_external_table_goes_on(s3_server, bucket, stored, tmp_pa
     outcome = records(stored, "REFRESH MATERIALIZED VIEW outside_total")[0]
     assert outcome["refresh_mode"] == "INCREMENTAL" or outcome["reason_code"] == "PLAN_CHANGED"
     assert rows(stored, "FROM outside_total") == [(15,)]
+
+
+@pytest.mark.parametrize("stored", LAKES[2:], indirect=True, ids=lambda path: path.name)
+def test_its_schedules_and_partitions_go_on(stored):
+    assert rows(stored, "SELECT schedule, vcluster, is_suspended, state FROM materialized_views('daily')") == [
+        ("SCHEDULE CRON '0 30 2 * * ?' AT TIME ZONE 'Europe/Paris'", "small", True, "STALE")
+    ]
+    assert ("small", "GENERAL", 1, 256 << 20, 2) in rows(stored, "SHOW VCLUSTERS")
+    assert rows(stored, "FROM daily ORDER BY day") == [(1, 11), (2, 2)]
+    assert rows(stored, "REFRESH DYNAMIC TABLE daily; FROM daily ORDER BY day") == [(1, 11), (2, 22)]
+    assert rows(stored, "FROM stock") == [(3, "a")]
+    assert rows(stored, "REFRESH MATERIALIZED VIEW stock PARTITION (pt = 'a'); FROM stock") == [(33, "a")]
 
 
 def test_its_rows_and_their_past_are_there(stored):

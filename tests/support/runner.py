@@ -7,7 +7,7 @@ import _upwell
 
 import upwell
 from support.rows import difference, render_row, render_value
-from support.sessions import connect, read_with_deltalake, records
+from support.sessions import connect, read_with_deltalake, records, rows_with_rewrite
 
 FOLDER_MARK = "${TMP}"
 CREATE_VIEW = re.compile(
@@ -129,9 +129,12 @@ class ScriptRunner:
 
     def check(self, name):
         expect(name.lower() in self.definitions, f"this script has created no materialized view {name}")
-        want = self.lake.execute(self.definitions[name.lower()]).fetchall()
+        query = self.definitions[name.lower()]
+        want = self.lake.execute(query).fetchall()
         differs = difference(self.lake.execute(f"FROM {name}").fetchall(), want)
         expect(not differs, f"{name} is not what its query gives: {differs}")
+        differs = difference(rows_with_rewrite(self.lake, query), want)
+        expect(not differs, f"rewrite changes the rows of the query of {name}: {differs}")
 
     def read_back(self):
         for name, table in self.lake.execute(STORED_TABLES).fetchall():

@@ -8,9 +8,17 @@ import upwell
 
 
 def connect(folder):
+    """Without query rewrite, which would hold a view against itself."""
     lake = upwell.connect(folder)
-    lake.execute("SET TimeZone = 'UTC'; SET autoinstall_known_extensions = false")
+    lake.execute("SET TimeZone = 'UTC'; SET autoinstall_known_extensions = false; DISABLE REWRITE")
     return lake
+
+
+def rows_with_rewrite(lake, query):
+    try:
+        return lake.execute("ENABLE REWRITE").execute(query).fetchall()
+    finally:
+        lake.execute("DISABLE REWRITE")
 
 
 def connect_duckdb():

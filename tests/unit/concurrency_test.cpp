@@ -84,6 +84,19 @@ std::vector<Scenario> scenarios() {
             REFRESH MATERIALIZED VIEW total;
             CHECK MATERIALIZED VIEW total)"},
 
+        // Its sides are refreshed side by side, in two vclusters.
+        {"ADiamondShowsOneMoment",
+         R"(CREATE TABLE entry AS SELECT 1 AS n;
+            CREATE VCLUSTER other CONCURRENCY 1;
+            CREATE MATERIALIZED VIEW plus AS SELECT sum(n) AS n FROM entry;
+            CREATE MATERIALIZED VIEW minus VCLUSTER other AS SELECT sum(-n) AS n FROM entry;
+            CREATE MATERIALIZED VIEW gap AS SELECT plus.n + minus.n AS n FROM plus, minus)",
+         {{"INSERT INTO entry VALUES (1)", 1, 20},
+          {"REFRESH MATERIALIZED VIEW gap; SELECT n = 0 FROM gap", 2},
+          {"REFRESH MATERIALIZED VIEW minus"},
+          {"SELECT (SELECT sum(n) FROM entry) = (SELECT count(*) FROM entry)"}},
+         "REFRESH MATERIALIZED VIEW gap; SELECT n = 21 FROM plus"},
+
         {"NamesComeAndGo",
          "CREATE TABLE pair AS SELECT 1 AS n UNION ALL SELECT -1",
          {{"CREATE TABLE IF NOT EXISTS shared (n INT); INSERT INTO shared VALUES (1)", 2, 4},

@@ -47,6 +47,15 @@ protected:
     Session session{folder, {.clock = clock}};
 };
 
+TEST_F(RetentionTest, AHistoryKeepsThirtyDays) {
+    run("CREATE TABLE t AS SELECT 1 AS n; CREATE MATERIALIZED VIEW v AS FROM t");
+    const auto* refresh = "REFRESH MATERIALIZED VIEW v; SELECT list(refresh_mode) FROM refresh_history('v')";
+    wait_days(29);
+    EXPECT_EQ(run(refresh), "[FULL, NO_DATA]");
+    wait_days(2);
+    EXPECT_EQ(run(refresh), "[NO_DATA, NO_DATA]");
+}
+
 TEST_F(RetentionTest, TheFirstWriteOfADayCleansEveryTable) {
     run("CREATE TABLE t AS SELECT 1 AS n; UPDATE t SET n = 2; CREATE TABLE other (n INT)");
     run("CREATE TABLE longer TBLPROPERTIES ('acid.data.retain.hours' = '240') AS SELECT 1 AS n; TRUNCATE longer");

@@ -9,7 +9,7 @@
 
 #include "exec/operators.hpp"
 #include "plan/functions.hpp"
-#include "table/scan.hpp"
+#include "table/scan_tally.hpp"
 
 namespace upwell {
 namespace {
@@ -83,14 +83,6 @@ private:
     Outlet outlet_;
 };
 
-uint64_t rows_scanned(const duckdb::LogicalOperator& op) {
-    const auto files =
-        op.type == duckdb::LogicalOperatorType::LOGICAL_GET ? scanned_rows(op.Cast<duckdb::LogicalGet>()) : nullptr;
-    auto rows = files ? files->live_rows() : 0;
-    for (const auto& child : op.children) rows += rows_scanned(*child);
-    return rows;
-}
-
 }  // namespace
 
 void run_query(duckdb::ClientContext& context, LogicalPlan plan, duckdb::vector<OwnedExpr> values, Optimize optimize,
@@ -111,9 +103,9 @@ uint64_t run_whole_query(duckdb::ClientContext& context, LogicalPlan plan, const
         auto value = duckdb::make_uniq<duckdb::BoundColumnRefExpression>(plan->types[i], bindings[i]);
         values.push_back(duckdb::BoundCastExpression::AddCastToType(context, std::move(value), types[i]));
     }
-    const auto rows = rows_scanned(*plan);
+    const uint64_t before = ScanTally::of(context).rows;
     run_query(context, std::move(plan), std::move(values), Optimize::Yes, outlet);
-    return rows;
+    return ScanTally::of(context).rows - before;
 }
 
 }  // namespace upwell
