@@ -75,7 +75,7 @@ class Lake:
 
     def time_shell(self, sql: str, output: Path) -> float:
         """A new `upwell sql` process that shares the cache and prints CSV, from its start to its exit."""
-        command = ["upwell", "sql", str(self.folder), "--format", "csv", "-c", sql]
+        command = ["upwell", "sql", str(self.folder), "--format", "csv", "-c", f"DISABLE REWRITE; {sql}"]
         with output.open("wb") as file:
             return time_call(lambda: subprocess.run(command, stdout=file, env=self._environment, check=True))
 

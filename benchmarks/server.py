@@ -8,6 +8,7 @@ from benchmarks.timing import time_statements
 
 if __name__ == "__main__":
     with upwell.connect(sys.argv[1]) as lake:
+        lake.execute("DISABLE REWRITE")
         while sys.stdin.buffer.peek():  # type: ignore[union-attr]
             request = pickle.load(sys.stdin.buffer)
             answer: object

@@ -97,6 +97,7 @@ def measure_fetches(bench: Bench, lake: Lake, duck: Duck, folder: Path) -> Itera
         return min(time_call(lambda: getattr(connection.execute(query), method)()) for _ in range(2))
 
     with upwell.connect(lake.folder) as connection:
+        connection.execute("DISABLE REWRITE")
         for form, own, theirs in [
             ("tuples", "fetchall", "fetchall"),
             ("Arrow", "fetch_arrow_table", "to_arrow_table"),
