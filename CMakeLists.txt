@@ -67,6 +67,16 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp src/server/*.cpp)
 add_executable(upwell ${cli_sources})
 target_link_libraries(upwell PRIVATE upwell_engine CLI11::CLI11 OpenSSL::SSL ${EDIT_LIBRARY})
 
+# The console's page is part of the program.
+file(GLOB web_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR}/web web/*.html web/*.css web/*.js web/*.svg)
+foreach(name IN LISTS web_files)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS web/${name})
+    file(READ web/${name} content)
+    string(APPEND web_entries "{\"${name}\", R\"web_file(${content})web_file\"},\n")
+endforeach()
+configure_file(src/server/console/web_files.cpp.in web_files.cpp @ONLY)
+target_sources(upwell PRIVATE ${CMAKE_BINARY_DIR}/web_files.cpp)
+
 file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.cpp)
 nanobind_add_module(_upwell NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN upwell ${python_sources})
 set_target_properties(_upwell PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/python)

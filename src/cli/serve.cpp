@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "server/access.hpp"
+#include "server/console/console.hpp"
 #include "server/log.hpp"
 #include "server/scheduler/scheduler.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 struct ServeOptions {
     std::string lake;
     std::string host = "127.0.0.1";
+    int http_port = 8433;
     std::string certificate;
     std::string key;
     std::vector<std::string> folders;
@@ -35,8 +37,10 @@ void serve(const ServeOptions& options) {
     const auto location = lake->engine()->catalog().location();
     const auto access = server::prepare_access(location, options.host, options.certificate, options.key);
     const server::Scheduler scheduler(lake);
+    const server::Console console(lake, access, scheduler, options.http_port);
 
     for (const auto& note : access.notes) server::log(note);
+    server::log("Console on " + console.url());
     server::log("Serving " + location);
     int stop = 0;
     sigwait(&stops, &stop);
@@ -51,6 +55,9 @@ void add_serve_command(CLI::App& app) {
     command->add_option("LAKE", options->lake, "The lake's folder or s3:// URL, which is created if absent")
         ->required();
     command->add_option("--host", options->host, "The address to listen on; any but a loopback one needs TLS")
+        ->capture_default_str();
+    command->add_option("--http-port", options->http_port, "The port of the console; 0 picks a free one")
+        ->check(CLI::Range(0, 65535).description(""))
         ->capture_default_str();
     auto* certificate = command->add_option("--tls-cert", options->certificate, "A PEM file; by default one is made")
                             ->check(CLI::ExistingFile);
