@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "cli/serve.hpp"
 #include "cli/shell.hpp"
+#include "cli/status.hpp"
 
 namespace upwell::cli {
 namespace {
@@ -58,6 +59,7 @@ int run(int argc, char** argv) {
     SqlOptions options;
     add_sql_command(app, options);
     add_serve_command(app);
+    add_status_command(app);
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
