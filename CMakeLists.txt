@@ -40,7 +40,7 @@ find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind REQUIRED HINTS ${Python_SITEARCH}/nanobind/cmake)
 
 # The layers, lowest first. Each includes only those before it.
-set(UPWELL_LAYERS base table cache external catalog plan incremental exec refresh upkeep sql server)
+set(UPWELL_LAYERS base table cache external catalog plan incremental exec stream refresh upkeep sql server)
 set(engine_layers ${UPWELL_LAYERS})
 list(REMOVE_ITEM engine_layers server)
 list(TRANSFORM engine_layers REPLACE "(.+)" "src/\\1/*.cpp" OUTPUT_VARIABLE engine_patterns)
