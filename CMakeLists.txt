@@ -26,6 +26,8 @@ find_library(S3_LIBRARY aws-cpp-sdk-s3 REQUIRED)
 find_library(AWS_LIBRARY aws-cpp-sdk-core REQUIRED)
 find_library(AWS_RUNTIME_LIBRARY aws-crt-cpp REQUIRED)
 find_library(CURL_LIBRARY curl REQUIRED)
+find_library(ICONV_LIBRARY iconv REQUIRED)
+find_library(KAFKA_LIBRARY rdkafka REQUIRED)
 find_library(SNAPPY_LIBRARY snappy REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -54,10 +56,13 @@ target_include_directories(upwell_engine SYSTEM PUBLIC ${DUCKDB_SOURCE_DIR}/src/
 target_include_directories(upwell_engine SYSTEM BEFORE PRIVATE ${DUCKDB_SOURCE_DIR}/extension/parquet/include
     ${DUCKDB_SOURCE_DIR}/third_party/parquet ${DUCKDB_SOURCE_DIR}/third_party/thrift
     ${DUCKDB_SOURCE_DIR}/third_party/fastpforlib)
+set_source_files_properties(src/stream/files/json_reader.cpp PROPERTIES
+    COMPILE_OPTIONS "-isystem${DUCKDB_SOURCE_DIR}/third_party/yyjson/include")
 target_compile_definitions(upwell_engine PUBLIC UPWELL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(upwell_engine PUBLIC
     ${DUCKDB_LIBRARY} fmt::fmt roaring::roaring nlohmann_json::nlohmann_json Threads::Threads ${XXHASH_LIBRARY} ZLIB::ZLIB
-    ${S3_LIBRARY} ${AWS_LIBRARY} ${AWS_RUNTIME_LIBRARY} ${CURL_LIBRARY} ${SNAPPY_LIBRARY} ${ZSTD_LIBRARY})
+    ${S3_LIBRARY} ${AWS_LIBRARY} ${AWS_RUNTIME_LIBRARY} ${CURL_LIBRARY} ${SNAPPY_LIBRARY} ${ZSTD_LIBRARY}
+    ${ICONV_LIBRARY} ${KAFKA_LIBRARY})
 target_precompile_headers(upwell_engine PRIVATE
     <duckdb.hpp> <duckdb/main/client_context.hpp> <duckdb/planner/expression/list.hpp>
     <duckdb/common/types/column/column_data_collection.hpp> <duckdb/execution/expression_executor.hpp>

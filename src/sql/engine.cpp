@@ -9,6 +9,7 @@
 #include "sql/lake/database.hpp"
 #include "sql/rewrite/rewrite.hpp"
 #include "sql/settings.hpp"
+#include "sql/sources.hpp"
 #include "sql/spark_functions.hpp"
 #include "sql/table_functions.hpp"
 #include "sql/view_history.hpp"
@@ -58,6 +59,7 @@ duckdb::shared_ptr<duckdb::DatabaseInstance> Engine::open(const std::string& lak
     register_view_functions(*database);
     register_refresh_history(*database);
     register_table_functions(*database);
+    register_sources(*database, host.store, options_.confinement);
     register_get_setting(*database);
     register_spark_functions(*database);
     register_rewrite(database->config);
