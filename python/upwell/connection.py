@@ -3,7 +3,7 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from typing import Self
 
@@ -48,6 +48,21 @@ class Connection:
         table = frames.to_arrow(data)
         with self._lock:
             self._open_session().register(name, table)
+
+    def create_function(
+        self,
+        name: str,
+        function: Callable[..., object],
+        parameter_types: Iterable[str],
+        return_type: str,
+        deterministic: bool = True,
+    ) -> None:
+        """Lets SQL call a function from pyarrow arrays to an array. Other code needs another name: views go by it."""
+        from upwell import frames
+
+        call = frames.over_capsules(function)
+        with self._lock:
+            self._open_session().create_function(name, call, list(parameter_types), return_type, deterministic)
 
     def unregister(self, name: str) -> None:
         quoted = name.replace('"', '""')

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import pyarrow
@@ -16,6 +18,16 @@ def to_arrow(data: object) -> pyarrow.Table:
     if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
         return pyarrow.Table.from_pandas(data, preserve_index=False)
     return pyarrow.table(data)
+
+
+def over_capsules(function: Callable[..., object]) -> Callable[[object, object], object]:
+    def call(schema: object, array: object) -> object:
+        arguments = pyarrow.record_batch(SimpleNamespace(__arrow_c_array__=lambda *_: (schema, array)))
+        values = function(*arguments.columns)
+        column = values.combine_chunks() if isinstance(values, pyarrow.ChunkedArray) else values
+        return pyarrow.record_batch({"result": column}).__arrow_c_array__()
+
+    return call
 
 
 def to_pandas(table: pyarrow.Table) -> pandas.DataFrame:

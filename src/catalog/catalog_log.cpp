@@ -56,7 +56,8 @@ Json encode_options(const ViewOptions& options) {
             {"suspended", options.is_suspended},
             {"rewrite", options.allows_rewrite},
             {"dynamicTable", options.is_dynamic_table},
-            {"parameterised", options.is_parameterised}};
+            {"parameterised", options.is_parameterised},
+            {"streaming", options.is_streaming}};
 }
 
 ViewOptions decode_options(const Json& options, const std::string& path) {
@@ -73,7 +74,8 @@ ViewOptions decode_options(const Json& options, const std::string& path) {
             options.at("suspended"),
             options.at("rewrite"),
             options.at("dynamicTable"),
-            options.at("parameterised")};
+            options.at("parameterised"),
+            options.value("streaming", false)};
 }
 
 Json encode_object(const CatalogObject& object) {

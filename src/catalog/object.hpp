@@ -72,6 +72,7 @@ struct CatalogObject {
     bool is_stored() const { return kind == ObjectKind::Table || kind == ObjectKind::MaterializedView; }
     bool is_managed() const { return is_stored() && !external; }
     std::string_view kind_text() const {
+        if (options.is_streaming) return "streaming table";
         return external ? "external table" : options.is_dynamic_table ? "dynamic table" : kind_name(kind);
     }
     bool operator==(const CatalogObject&) const = default;

@@ -41,6 +41,8 @@ struct ViewOptions {
     bool is_dynamic_table = false;
     // Its partitions are bound to settings, and each is refreshed on its own.
     bool is_parameterised = false;
+    // A refresh appends what its query makes of new rows.
+    bool is_streaming = false;
 
     bool operator==(const ViewOptions&) const = default;
 };

@@ -10,6 +10,7 @@
 
 #include "python/arrow.hpp"
 #include "python/from_python.hpp"
+#include "python/functions.hpp"
 #include "python/to_python.hpp"
 #include "sql/watch.hpp"
 
@@ -123,6 +124,13 @@ NB_MODULE(_upwell, module) {
         .def_prop_ro("in_transaction", [](Session& session) { return !session.connection().IsAutoCommit(); })
         .def("execute", execute, nb::keep_alive<0, 1>())
         .def("cancel", &Session::cancel, nb::call_guard<nb::gil_scoped_release>())
+        .def(
+            "create_function",
+            [](Session& session, const std::string& name, nb::object call,
+               const std::vector<std::string>& parameter_types, const std::string& return_type, bool is_deterministic) {
+                create_function(session.connection(), name, std::move(call), parameter_types, return_type,
+                                is_deterministic ? Results::Repeatable : Results::Varying);
+            })
         .def("register", [](Session& session, const std::string& name, nb::object table) {
             create_arrow_view(session.connection(), name, std::move(table));
         });

@@ -1,6 +1,7 @@
 #include "refresh/compile.hpp"
 
 #include "base/tasks.hpp"
+#include "refresh/streaming.hpp"
 
 namespace upwell {
 
@@ -9,12 +10,15 @@ bool has_same_inputs(const ViewPosition& position, const CatalogState& catalog) 
 }
 
 std::shared_ptr<CompiledView> compile_view(const Site& site, const ObjectName& name, ViewDefinition definition,
-                                           const CompiledView::Describe& describe) {
+                                           const CompiledView::Describe& describe, const SnapshotPtr& streamed) {
     // With no partition in hand, any value will do to find the query's columns.
     for (const auto& parameter : definition.parameters) definition.settings.variables.emplace(parameter, "'0'");
     const auto worker = std::make_shared<Worker>(site.pool, definition.settings.script());
     const Worker::Shift shift(*worker, site.caller, site.workshop.now_ms() * 1000);
     site.versions.pin_in(worker->context());
+    std::optional<BatchScope> batch;
+    if (definition.policy == Policy::Streaming)
+        batch.emplace(worker->context(), StreamBatch::Purpose::Describe, streamed);
     const auto query = definition.query;
     try {
         auto compiled = std::make_shared<CompiledView>(worker, name, std::move(definition), describe);
@@ -33,6 +37,7 @@ std::shared_ptr<CompiledView> compile_stored_view(const Site& site, const Object
     const auto position = position_of(view, name);
     const auto catalog = site.workshop.catalog().latest();
     const auto known = has_same_inputs(position, *catalog) ? known_columns_of(view, name) : KnownColumns();
+    const auto streamed = definition.policy == Policy::Streaming ? std::make_shared<Snapshot>(view) : nullptr;
     Versions narrowed;
     bool hides_columns = false;
     for (const auto& input : position.inputs) {
@@ -44,9 +49,10 @@ std::shared_ptr<CompiledView> compile_stored_view(const Site& site, const Object
     std::shared_ptr<CompiledView> compiled;
     if (hides_columns)
         attempt([&] {
-            compiled = compile_view({site.workshop, site.caller, narrowed, site.pool}, name, definition, describe);
+            compiled =
+                compile_view({site.workshop, site.caller, narrowed, site.pool}, name, definition, describe, streamed);
         });
-    return compiled ? compiled : compile_view(site, name, definition, describe);
+    return compiled ? compiled : compile_view(site, name, definition, describe, streamed);
 }
 
 SourceRanges sources_now(const CompiledView& compiled, Versions& versions) {

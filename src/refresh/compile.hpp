@@ -14,8 +14,10 @@ struct Site {
     Pool& pool;
 };
 
+// A streaming table that keeps its rows is given, since its sources may have stored their columns in it.
 std::shared_ptr<CompiledView> compile_view(const Site& site, const ObjectName& name, ViewDefinition definition,
-                                           const CompiledView::Describe& describe);
+                                           const CompiledView::Describe& describe,
+                                           const SnapshotPtr& streamed = nullptr);
 // Of a view that exists. Columns that its sources have gained are hidden from the query, unless it needs them.
 std::shared_ptr<CompiledView> compile_stored_view(const Site& site, const ObjectName& name, const Snapshot& view);
 // The same at both moments.

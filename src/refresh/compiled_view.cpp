@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "exec/indexes.hpp"
 #include "incremental/partition_lineage.hpp"
+#include "stream/plan.hpp"
 #include "table/types.hpp"
 
 namespace upwell {
@@ -71,6 +72,10 @@ CompiledView::CompiledView(std::shared_ptr<Worker> worker, const ObjectName& nam
     }
 
     known_columns_ = encode(known_columns);
+    if (is_streaming()) {
+        require_appendable(*query.release());
+        return;
+    }
     const auto translation = query.translate([&](const FileSet& rows) {
         const auto found = std::ranges::find(relations_, rows.id, &Relation::id);
         ensure(found != relations_.end(), "a query reads a table that it does not name");
@@ -91,6 +96,7 @@ CompiledView::CompiledView(std::shared_ptr<Worker> worker, const ObjectName& nam
 }
 
 std::optional<uint64_t> CompiledView::digest() const {
+    if (is_streaming()) return 0;
     if (!follows_changes()) return std::nullopt;
     return plan()->plan->digest + (keeps_states() ? 0 : 1);
 }

@@ -47,7 +47,8 @@ public:
     // Encoded KnownColumns.
     const std::string& known_columns() const { return known_columns_; }
     const UsedTypes& used_types() const { return used_types_; }
-    // Null if the query has an obstacle.
+    bool is_streaming() const { return definition_.policy == Policy::Streaming; }
+    // Null if the query has an obstacle, or is that of a streaming table.
     const ViewPlan* plan() const { return plan_ ? &*plan_ : nullptr; }
     const std::optional<Obstacle>& obstacle() const { return obstacle_; }
     bool follows_changes() const { return plan_ && definition_.policy != Policy::Full; }

@@ -5,6 +5,7 @@
 #include "catalog/new_table.hpp"
 #include "exec/indexes.hpp"
 #include "refresh/refresh.hpp"
+#include "refresh/streaming.hpp"
 
 namespace upwell {
 namespace {
@@ -26,11 +27,11 @@ bool is_defined_alike(const Snapshot& stored, const NewView& view, const Compile
            encode(known_columns_of(stored, view.name)) == compiled.known_columns();
 }
 
-void redescribe(const Site& site, const CatalogObject& existing, const NewView& view, const CompiledView& compiled) {
+void redescribe(const Site& site, const CatalogObject& existing, const NewView& view, const CompiledView& compiled,
+                TableDefinition table) {
     const Workshop::Turn turn(site.workshop, existing, site.caller.activity);
     const Worker::Shift shift(compiled.worker(), site.caller, 0);
     const auto stored = turn->table->latest();
-    auto table = compiled.table();
     table.inferred_key = stored->definition().inferred_key;
     // Such as the one that comes with the first deletion vector.
     for (const auto& [key, value] : stored->definition().properties) {
@@ -40,30 +41,79 @@ void redescribe(const Site& site, const CatalogObject& existing, const NewView& 
     TableWrite write(compiled.worker().context(), turn->table, stored, table);
     write.rows().reset(stored->rows->files);
     write.set_domain(kDefinitionDomain, encode(view.definition));
+    if (compiled.is_streaming()) {
+        // The new query may have sources that the position does not name.
+        auto position = position_of(*stored, view.name);
+        position.moves_alone = true;
+        write.set_domain(kPositionDomain, encode(position));
+    }
     write.commit("CREATE OR REPLACE MATERIALIZED VIEW");
 }
 
-// False if the view has to be built anew.
-bool keep_rows(const Site& site, const CatalogState& catalog, const NewView& view, const CompiledView& compiled) {
+void take_options(Catalog& names, const CatalogObject& existing, ViewOptions options) {
+    options.is_suspended = existing.options.is_suspended;
+    if (options.schedule.sql() == existing.options.schedule.sql()) options.schedule = existing.options.schedule;
+    if (options != existing.options) names.update(existing, [&](CatalogObject& object) { object.options = options; });
+}
+
+// As after any CREATE, the rows are fresh.
+void refresh_kept(const Site& site, const CatalogObjectPtr& existing, const NewView& view) {
+    if (view.build == Build::Deferred) return;
+    const Caller caller{site.caller.activity, site.caller.trigger, view.options.vcluster};
+    Refresh(site.workshop, caller, site.versions, {existing}).run(Refresh::Idle::Unrecorded, nullptr);
+}
+
+// Null if the view has other columns, or lays them out otherwise.
+std::shared_ptr<CompiledView> compile_over(const Site& site, const NewView& view, Snapshot stored,
+                                           TableDefinition& table) {
+    const auto& before = stored.definition();
+    table = new_table_for(view)(
+        mapped(before.schema, [](const Column& column) { return Field{column.name, column.type}; }));
+    if (table.partition_columns != before.partition_columns || table.primary_key != before.primary_key ||
+        column_names(table.schema) != column_names(before.schema))
+        return nullptr;
+    stored.domains[kDefinitionDomain] = encode(view.definition);
+    return compile_stored_view(site, view.name, stored);
+}
+
+// False if the streaming table is to be built anew, which is then known to be allowed.
+bool keep_streamed_rows(const Site& site, const CatalogObjectPtr& existing, const NewView& view) {
     auto& names = site.workshop.catalog();
-    const auto existing = catalog.find_relation(view.name);
+    const auto stored = names.table(*existing)->latest();
+    const bool must_keep = view.rebuild == Rebuild::KeepRows;
+    TableDefinition table;
+    const bool may_keep =
+        view.options.is_streaming && (must_keep || view.definition == definition_of(*stored, view.name));
+    const auto compiled = may_keep ? compile_over(site, view, *stored, table) : nullptr;
+    if (compiled) {
+        redescribe(site, *existing, view, *compiled, table);
+        take_options(names, *existing, view.options);
+        refresh_kept(site, names.latest()->find_relation(view.name), view);
+        return true;
+    }
+    if (must_keep)
+        fail(duckdb::ExceptionType::BINDER, "KEEP ROWS needs the same kind, columns, key and partitions as {} has",
+             view.name.text());
+    if (view.rebuild != Rebuild::AllowLoss)
+        refuse_loss(site, view.name, stored,
+                    "add ALLOW LOSS before AS, or KEEP ROWS to change only what becomes of new rows");
+    return false;
+}
+
+// False if the view has to be built anew.
+bool keep_rows(const Site& site, const CatalogObjectPtr& existing, const CatalogState& catalog, const NewView& view,
+               const CompiledView& compiled) {
+    auto& names = site.workshop.catalog();
     try {
         if (!existing || !is_defined_alike(*names.table(*existing)->latest(), view, compiled, catalog)) return false;
-        // As after any CREATE, the rows are fresh.
-        if (view.build == Build::Immediate) {
-            const Caller caller{site.caller.activity, site.caller.trigger, view.options.vcluster};
-            Refresh(site.workshop, caller, site.versions, {existing}).run(Refresh::Idle::Unrecorded, nullptr);
-        }
+        refresh_kept(site, existing, view);
     } catch (const std::exception& error) {
         if (is_fault(error, Fault::Conflict)) throw;
         site.caller.activity.throw_if_cancelled();
         return false;
     }
-    redescribe(site, *existing, view, compiled);
-    auto options = view.options;
-    options.is_suspended = existing->options.is_suspended;
-    if (options.schedule.sql() == existing->options.schedule.sql()) options.schedule = existing->options.schedule;
-    if (options != existing->options) names.update(*existing, [&](CatalogObject& object) { object.options = options; });
+    redescribe(site, *existing, view, compiled, compiled.table());
+    take_options(names, *existing, view.options);
     return true;
 }
 
@@ -87,9 +137,13 @@ bool create_view(Workshop& workshop, const Caller& caller, const NewView& view, 
     const Stopwatch stopwatch;
     Versions versions;
     const Site site{workshop, caller, versions, workshop.pool_for(*catalog, caller, view.options)};
+    const auto existing = catalog->find_relation(view.name);
+    const bool was_streaming = existing && existing->options.is_streaming;
+    if (was_streaming && keep_streamed_rows(site, existing, view)) return true;
     const auto compiled = compile_view(site, view.name, view.definition, new_table_for(view));
     check_policy(view, *compiled);
-    if (keep_rows(site, *catalog, view, *compiled)) return true;
+    if (!was_streaming && !compiled->is_streaming() && keep_rows(site, existing, *catalog, view, *compiled))
+        return true;
 
     const auto sources = sources_now(*compiled, versions);
     const Clocks clocks{record.started_ms * 1000, record.started_ms * 1000};
@@ -104,8 +158,13 @@ bool create_view(Workshop& workshop, const Caller& caller, const NewView& view, 
     // From before the view has a name, so that a server does not build the same indexes.
     const Workshop::Turn turn(workshop, table.object(), caller.activity);
     ViewWrite write(table.write());
-    if (view.build == Build::Deferred) job->set_unbuilt_position(write);
-    if (view.build == Build::Immediate) job->recompute(write, OldRows::Replace, record);
+    if (view.build == Build::Deferred) {
+        job->set_unbuilt_position(write);
+    } else if (compiled->is_streaming()) {
+        job->append_batch(write, OldRows::Replace, record);
+    } else {
+        job->recompute(write, OldRows::Replace, record);
+    }
     table.write().set_domain(kDefinitionDomain, encode(view.definition));
     caller.activity.throw_if_cancelled();
     const auto snapshot = table.publish("CREATE MATERIALIZED VIEW", if_exists);

@@ -11,7 +11,7 @@
 namespace upwell {
 namespace {
 
-constexpr std::array kPolicyNames{"AUTO", "INCREMENTAL", "INCREMENTAL STRICT", "FULL", "PCT"};
+constexpr std::array kPolicyNames{"AUTO", "INCREMENTAL", "INCREMENTAL STRICT", "FULL", "PCT", "STREAMING"};
 constexpr std::array kNameSpaces{"relation", "macro", "table macro"};
 
 constexpr std::array kResultSettings{"TimeZone",

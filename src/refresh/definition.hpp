@@ -8,7 +8,7 @@
 
 namespace upwell {
 
-enum class Policy : uint8_t { Auto, Incremental, Strict, Full, Partitions };
+enum class Policy : uint8_t { Auto, Incremental, Strict, Full, Partitions, Streaming };
 
 // As SQL spells it.
 std::string_view policy_name(Policy policy);
@@ -100,6 +100,7 @@ inline constexpr int64_t kMostVersionsBehind = 16;
 inline constexpr auto kDefinitionDomain = "upwell.view";
 inline constexpr auto kPositionDomain = "upwell.position";
 inline constexpr auto kColumnsDomain = "upwell.sourceColumns";
+inline constexpr auto kStreamsDomain = "upwell.streams";
 inline constexpr auto kTypesDomain = "upwell.sourceTypes";
 
 std::string encode(const ViewDefinition& definition);

@@ -27,6 +27,7 @@ std::string key_line(const ViewPlan& plan) {
 }  // namespace
 
 std::string explain_view(CompiledView& view, const Workplace& place) {
+    if (view.is_streaming()) return "Incremental: yes\n  A streaming table appends what its query makes of new rows.\n";
     if (const auto& obstacle = view.obstacle())
         return fmt::format("Incremental: no ({})\n  {}\n", obstacle->code, obstacle->sentence);
     const auto& plan = *view.plan();

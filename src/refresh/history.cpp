@@ -33,6 +33,7 @@ RefreshRecord decode(const Json& line) {
     if (line.contains(kScheduled)) record.trigger = Trigger::Schedule;
     record.vcluster = line.value("vcluster", kDefaultVcluster);
     record.partition = line.value("partition", "");
+    record.counts = line.value("counts", record.counts);
     return record;
 }
 
@@ -61,6 +62,7 @@ void record_refresh(const Table& view, const RefreshRecord& record) noexcept {
         if (record.trigger == Trigger::Schedule) line[kScheduled] = true;
         if (record.vcluster != kDefaultVcluster) line["vcluster"] = record.vcluster;
         if (!record.partition.empty()) line["partition"] = record.partition;
+        if (!record.counts.empty()) line["counts"] = record.counts;
         const auto path = folder_of(view) + "/" + file_name(record.started_ms);
         // The line break comes first, so that a line that a crash cut short spoils no other.
         view.host().store->append(path, "\n" + line.dump(-1, ' ', false, Json::error_handler_t::replace));

@@ -44,6 +44,8 @@ struct RefreshRecord {
     std::string vcluster = kDefaultVcluster;
     // Of a view whose partitions are bound to settings.
     std::string partition;
+    // What the query of a streaming table counted.
+    std::map<std::string, uint64_t> counts;
     bool is_running = false;
 };
 

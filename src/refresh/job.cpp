@@ -72,7 +72,7 @@ RowsEdit& Job::edit(const Relation& relation) {
     return relation.kind == Relation::Kind::View ? write_->rows() : write_->state(relation.id, stored_schema(relation));
 }
 
-uint64_t Job::run_query(const std::string& sql, const duckdb::vector<LogicalType>& types, const Outlet& outlet) {
+LogicalPlan Job::bind(const std::string& sql) {
     BoundQuery query(place_.context, sql);
     // What the query names could have been replaced since it was compiled.
     for (const auto& [key, use] : Pins::of(place_.context).uses()) {
@@ -80,7 +80,11 @@ uint64_t Job::run_query(const std::string& sql, const duckdb::vector<LogicalType
             raise_fault(Fault::Conflict, fmt::format("{} was replaced during the refresh", key.name.text()));
         }
     }
-    return run_whole_query(place_.context, query.release(), types, outlet);
+    return query.release();
+}
+
+uint64_t Job::run_query(const std::string& sql, const duckdb::vector<LogicalType>& types, const Outlet& outlet) {
+    return run_whole_query(place_.context, bind(sql), types, outlet);
 }
 
 uint64_t Job::fill(const Outlet& view_rows) {
@@ -130,14 +134,15 @@ void Job::recompute(ViewWrite& write, OldRows old_rows, RefreshRecord& record) {
         record.rows_inserted = inserted;
         record.rows_deleted = view_ ? view_->rows->live_rows() : 0;
     }
-    check_keys(view);
+    check_keys();
     costs_.learn_from_recompute(stopwatch.ms());
     set_position(write);
 }
 
-void Job::check_keys(const RelationPtr& view) {
+void Job::check_keys() {
     const auto& key = compiled_.table().primary_key;
     if (key.empty()) return;
+    const auto view = view_relation(compiled_.table());
     filled_[view->id] = write_->rows().current();
     const auto bad_keys = bad_keys_of(Functions(place_.context), scan(view, Moment::Old), key);
     refuse_bad_keys(*execution({bad_keys}), bad_keys);
@@ -157,7 +162,7 @@ void Job::recompute_partitions(ViewWrite& write, const PartitionSet& chosen, con
     record.rows_read = run_query(restricted_query(compiled_.definition().query, table.schema, condition),
                                  column_types(table.schema), append_to(write.rows(), inserted));
     record.rows_inserted = inserted;
-    check_keys(view_relation(table));
+    check_keys();
     set_position(write, stale);
 }
 
@@ -236,8 +241,7 @@ void Job::refuse_bad_keys(Execution& execution, const NodePtr& bad_keys) const {
 ViewPosition Job::unbuilt_position(ViewWrite& write) const {
     write.whole().set_domain(kColumnsDomain, compiled_.known_columns());
     if (!compiled_.used_types().empty()) write.whole().set_domain(kTypesDomain, encode(compiled_.used_types()));
-    ViewPosition position{
-        .now_micros = clocks_.after_micros, .moves_alone = compiled_.moves_alone(), .is_built = false};
+    ViewPosition position{.now_micros = clocks_.after_micros, .moves_alone = moves_alone(), .is_built = false};
     for (const auto& object : compiled_.objects())
         position.inputs.push_back({object->key(), ViewPosition::Input::identity_of(*object)});
     return position;

@@ -52,6 +52,9 @@ public:
     // These partitions are replaced, and `stale` are left behind the new position.
     void recompute_partitions(ViewWrite& write, const PartitionSet& chosen, const PartitionSet& stale,
                               RefreshRecord& record);
+    // Of a streaming table. False if no source had moved.
+    bool append_batch(ViewWrite& write, OldRows old_rows, RefreshRecord& record);
+    bool moves_alone() const { return reads_outside_.value_or(compiled_.moves_alone()); }
     // Records the source versions, and nothing else.
     void set_position(ViewWrite& write, const PartitionSet& stale = {}) const;
     // Records only what the query names.
@@ -72,9 +75,10 @@ public:
     RowsEdit& edit(const Relation& relation) override;
 
 private:
+    duckdb::unique_ptr<duckdb::LogicalOperator> bind(const std::string& sql);
     uint64_t run_query(const std::string& sql, const duckdb::vector<LogicalType>& types, const Outlet& outlet);
     ViewPosition unbuilt_position(ViewWrite& write) const;
-    void check_keys(const RelationPtr& view);
+    void check_keys();
     // Returns how many rows it read.
     uint64_t fill(const Outlet& view_rows);
     RowCounts write_difference(const RelationPtr& view, const Rows& rows);
@@ -90,6 +94,8 @@ private:
     ViewWrite* write_ = nullptr;
     // What a recompute has filled so far, by the id of the Relation.
     std::map<std::string, FileSetPtr> filled_;
+    // Of a streaming table, once its query has been bound.
+    std::optional<bool> reads_outside_;
     CostModel costs_;
     const ChangePlan* change_plan_ = nullptr;
     std::unique_ptr<Execution> change_run_;

@@ -86,6 +86,7 @@ void Refresh::run_unrecorded(Profile* profile) {
     decide_compiled();
     if (record_.mode == kNoData) return catch_up();
     running_mark_ = mark_running(*turn_->table, record_);
+    if (compiled().is_streaming()) return refresh_streams();
     if (record_.mode == kPartition) refresh_partitions();
     if (record_.mode == kIncremental) apply_changes(profile);
     if (record_.mode == kIncremental) attempt([&] { warm_new_files(); });
@@ -108,13 +109,12 @@ void Refresh::set_view(SnapshotPtr whole) {
     position_ = position_of(*snapshot_, object_->name);
 }
 
-bool Refresh::is_up_to_date() {
+bool Refresh::is_level_with_inputs() {
     const auto catalog = workshop_.catalog().latest();
-    return position_.is_settled() && std::ranges::all_of(position_.inputs, [&](const ViewPosition::Input& input) {
-               const auto object = input.find_in(*catalog);
-               return object &&
-                      (!input.version || input.is_level_with(*versions_.of(workshop_.catalog().timeline(*object))));
-           });
+    return std::ranges::all_of(position_.inputs, [&](const ViewPosition::Input& input) {
+        const auto object = input.find_in(*catalog);
+        return object && (!input.version || input.is_level_with(*versions_.of(workshop_.catalog().timeline(*object))));
+    });
 }
 
 void Refresh::compile() {
@@ -159,6 +159,10 @@ void Refresh::choose_mode() {
         record_.reason = {"CREATED", "It had not been built yet."};
         return;
     }
+    if (compiled().is_streaming()) {
+        record_.mode = kIncremental;
+        return;
+    }
     if (instance_.has_new_settings(*whole_))
         return choose_recompute({"SETTINGS_CHANGED", "The partition was built with other values of the settings."});
     refuse_retyped_columns();
@@ -194,7 +198,7 @@ Job Refresh::new_job(int64_t before_micros) {
 }
 
 void Refresh::weigh() {
-    if (record_.mode != kIncremental) return;
+    if (record_.mode != kIncremental || compiled().is_streaming()) return;
     auto job = new_job(position_.now_micros);
     // Whatever fails here, run() would deal with.
     attempt([&] { weigh(job, nullptr); });

@@ -36,7 +36,8 @@ private:
     void read_view();
     void set_view(SnapshotPtr whole);
     void add_to_history();
-    bool is_up_to_date();
+    bool is_up_to_date() { return position_.is_settled() && is_level_with_inputs(); }
+    bool is_level_with_inputs();
     void decide_compiled();
     void choose_mode();
     // Raises Fault::Conflict if the view has been refreshed past the pinned version.
@@ -66,6 +67,8 @@ private:
     // Nothing if it has chosen to recompute them all instead.
     std::optional<PartitionSet> find_stale_partitions();
     void refresh_partitions();
+    // In streaming.cpp.
+    void refresh_streams();
 
     void recompute();
     void recompute(OldRows old_rows);

@@ -22,6 +22,9 @@ struct Caller {
 
 enum class Build : uint8_t { Immediate, Deferred };
 
+// What may become of the rows of a streaming table that is replaced or refreshed in full.
+enum class Rebuild : uint8_t { IfNothingIsLost, AllowLoss, KeepRows };
+
 struct NewView {
     ObjectName name;
     ViewDefinition definition;
@@ -31,6 +34,7 @@ struct NewView {
     TableClauses clauses;
     ViewOptions options;
     Build build = Build::Immediate;
+    Rebuild rebuild = Rebuild::IfNothingIsLost;
 };
 
 enum class Extent : uint8_t { Changes, Everything };
@@ -43,6 +47,7 @@ struct RefreshRequest {
     // Of a view with parameters: the partition, and the session's settings as SQL expressions.
     std::optional<Partition> partition;
     std::map<std::string, std::string> settings;
+    Rebuild rebuild = Rebuild::IfNothingIsLost;
 };
 
 struct Refreshed {

@@ -10,8 +10,8 @@ namespace upwell {
 ObjectKind read_kind(TokenCursor& cursor) {
     if (cursor.accept("TABLE")) return ObjectKind::Table;
     if (cursor.accept("VIEW")) return ObjectKind::View;
-    if (!cursor.accept("MATERIALIZED VIEW") && !cursor.accept("DYNAMIC TABLE"))
-        cursor.fail_expecting("TABLE, VIEW, MATERIALIZED VIEW or DYNAMIC TABLE");
+    if (!cursor.accept("MATERIALIZED VIEW") && !cursor.accept("DYNAMIC TABLE") && !cursor.accept("STREAMING TABLE"))
+        cursor.fail_expecting("TABLE, VIEW, MATERIALIZED VIEW, DYNAMIC TABLE or STREAMING TABLE");
     return ObjectKind::MaterializedView;
 }
 

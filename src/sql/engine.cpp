@@ -11,8 +11,10 @@
 #include "sql/settings.hpp"
 #include "sql/spark_functions.hpp"
 #include "sql/table_functions.hpp"
+#include "sql/table_stream.hpp"
 #include "sql/view_history.hpp"
 #include "sql/view_listings.hpp"
+#include "stream/functions.hpp"
 #include "table/scan.hpp"
 #include "table/sealed_file.hpp"
 
@@ -58,6 +60,8 @@ duckdb::shared_ptr<duckdb::DatabaseInstance> Engine::open(const std::string& lak
     register_view_functions(*database);
     register_refresh_history(*database);
     register_table_functions(*database);
+    register_table_stream(*database);
+    register_stream_functions(*database);
     register_get_setting(*database);
     register_spark_functions(*database);
     register_rewrite(database->config);

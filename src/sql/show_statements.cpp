@@ -94,11 +94,11 @@ std::string materialized_view_sql(const CatalogObject& object, const Snapshot& s
         columns.push_back(quote_name(column.name) + comment_clause(column.comment));
         lists_columns |= !column.comment.empty();
     }
-    return fmt::format("CREATE {} {}{}{}{}{}\nREFRESH POLICY {}\nAS {}",
-                       duckdb::StringUtil::Upper(std::string(object.kind_text())), name.text(),
-                       lists_columns ? fmt::format(" ({})", fmt::join(columns, ", ")) : "",
-                       table.primary_key.empty() ? "" : "\n" + key_clause(table), table_clauses(table),
-                       options_sql(object.options), policy_name(view.policy), view.query);
+    return fmt::format(
+        "CREATE {} {}{}{}{}{}{}\nAS {}", duckdb::StringUtil::Upper(std::string(object.kind_text())), name.text(),
+        lists_columns ? fmt::format(" ({})", fmt::join(columns, ", ")) : "",
+        table.primary_key.empty() ? "" : "\n" + key_clause(table), table_clauses(table), options_sql(object.options),
+        object.options.is_streaming ? "" : fmt::format("\nREFRESH POLICY {}", policy_name(view.policy)), view.query);
 }
 
 }  // namespace

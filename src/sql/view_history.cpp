@@ -18,16 +18,16 @@ Value ms_value(double ms) { return Value::DOUBLE(std::round(ms * 100) / 100); }
 
 Schema history_columns() {
     auto columns = outcome_columns();
-    columns.insert(columns.end(), {{"started_at", LogicalType::TIMESTAMP_TZ},
-                                   {"state", LogicalType::VARCHAR},
-                                   {"error", LogicalType::VARCHAR},
-                                   {"version", LogicalType::BIGINT},
-                                   {"source_versions", LogicalType::MAP(LogicalType::VARCHAR, LogicalType::BIGINT)},
-                                   {"estimated_incremental_ms", LogicalType::DOUBLE},
-                                   {"estimated_full_ms", LogicalType::DOUBLE},
-                                   {"refresh_trigger", LogicalType::VARCHAR},
-                                   {"vcluster", LogicalType::VARCHAR},
-                                   {"partition", LogicalType::VARCHAR}});
+    columns.insert(columns.end() - 1, {{"started_at", LogicalType::TIMESTAMP_TZ},
+                                       {"state", LogicalType::VARCHAR},
+                                       {"error", LogicalType::VARCHAR},
+                                       {"version", LogicalType::BIGINT},
+                                       {"source_versions", LogicalType::MAP(LogicalType::VARCHAR, LogicalType::BIGINT)},
+                                       {"estimated_incremental_ms", LogicalType::DOUBLE},
+                                       {"estimated_full_ms", LogicalType::DOUBLE},
+                                       {"refresh_trigger", LogicalType::VARCHAR},
+                                       {"vcluster", LogicalType::VARCHAR},
+                                       {"partition", LogicalType::VARCHAR}});
     return columns;
 }
 
@@ -52,12 +52,13 @@ std::string sources_of(const RefreshRecord& record) {
 
 ValueRow history_row(const CatalogObject& view, const RefreshRecord& record) {
     auto row = outcome_row(view.name, record);
-    row.insert(row.end(),
+    row.insert(row.end() - 1,
                {timestamp_value(record.started_ms), Value(state_of(record)), text_or_null(record.error.value_or("")),
                 Value::BIGINT(record.version), map_value(record.source_versions, LogicalType::BIGINT)});
     for (const auto estimate : {&Estimates::incremental_ms, &Estimates::full_ms})
-        row.push_back(record.estimates ? ms_value(*record.estimates.*estimate) : Value(LogicalType::DOUBLE));
-    row.insert(row.end(), {trigger_of(record), record.vcluster, text_or_null(record.partition)});
+        row.insert(row.end() - 1,
+                   record.estimates ? ms_value(*record.estimates.*estimate) : Value(LogicalType::DOUBLE));
+    row.insert(row.end() - 1, {trigger_of(record), record.vcluster, text_or_null(record.partition)});
     return row;
 }
 
@@ -166,10 +167,15 @@ BoundRows bind_singdata(duckdb::ClientContext& context, const std::vector<Value>
 }  // namespace
 
 Schema outcome_columns() {
-    return {{"name", LogicalType::VARCHAR},         {"refresh_mode", LogicalType::VARCHAR},
-            {"reason_code", LogicalType::VARCHAR},  {"reason", LogicalType::VARCHAR},
-            {"rows_inserted", LogicalType::BIGINT}, {"rows_deleted", LogicalType::BIGINT},
-            {"rows_read", LogicalType::BIGINT},     {"duration_ms", LogicalType::DOUBLE}};
+    return {{"name", LogicalType::VARCHAR},
+            {"refresh_mode", LogicalType::VARCHAR},
+            {"reason_code", LogicalType::VARCHAR},
+            {"reason", LogicalType::VARCHAR},
+            {"rows_inserted", LogicalType::BIGINT},
+            {"rows_deleted", LogicalType::BIGINT},
+            {"rows_read", LogicalType::BIGINT},
+            {"duration_ms", LogicalType::DOUBLE},
+            {"counts", LogicalType::MAP(LogicalType::VARCHAR, LogicalType::BIGINT)}};
 }
 
 ValueRow outcome_row(const ObjectName& view, const RefreshRecord& record) {
@@ -181,7 +187,11 @@ ValueRow outcome_row(const ObjectName& view, const RefreshRecord& record) {
             count_value(record.rows_inserted),
             count_value(record.rows_deleted),
             count_value(record.rows_read),
-            ms_value(record.duration_ms)};
+            ms_value(record.duration_ms),
+            record.counts.empty()
+                ? Value()
+                : map_value(std::map<std::string, int64_t>(record.counts.begin(), record.counts.end()),
+                            LogicalType::BIGINT)};
 }
 
 const char* state_of(const RefreshRecord& record, const char* succeeded) {

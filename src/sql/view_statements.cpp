@@ -21,6 +21,7 @@ using duckdb::LogicalType;
 using duckdb::Value;
 
 constexpr auto kError = duckdb::ExceptionType::BINDER;
+constexpr auto kStreamingPolicy = "a streaming table has no refresh policy";
 
 Caller caller_of(Statement& statement) {
     if (!statement.parameters.empty())
@@ -39,7 +40,7 @@ void settle_settings(Statement& statement, const ViewClauses& clauses, NewView& 
     definition.settings = settings_for_query(statement.context(), definition.query);
     for (const auto& [name, value] : clauses.switches) apply_switch(definition.settings, name, value);
     const auto names = settings_read_by(statement.context(), definition.query);
-    view.options.is_parameterised = !names.empty() && !view.clauses.partition_by.empty();
+    view.options.is_parameterised = !names.empty() && !view.clauses.partition_by.empty() && !view.options.is_streaming;
     if (!view.options.is_parameterised) {
         for (const auto& [name, value] : settings_of(statement.context())) {
             if (names.contains(name)) definition.settings.variables.emplace(name, value);
@@ -69,13 +70,14 @@ std::pair<NewView, IfExists> read_create(Statement& statement) {
     cursor.expect("CREATE");
     auto if_exists = cursor.accept("OR REPLACE") || cursor.accept("OR REFRESH") ? IfExists::Replace : IfExists::Fail;
     const bool is_dynamic_table = cursor.peek("DYNAMIC");
+    const bool is_streaming = cursor.peek("STREAMING");
     read_kind(cursor);
     if (const auto at = cursor.offset();
         cursor.accept("IF NOT EXISTS") && std::exchange(if_exists, IfExists::Keep) == IfExists::Replace) {
         cursor.fail_at(at, duckdb::ExceptionType::PARSER, "OR REPLACE and IF NOT EXISTS cannot go together");
     }
     NewView view{.name = new_name(statement, cursor.qualified_name()),
-                 .options = {.is_dynamic_table = is_dynamic_table}};
+                 .options = {.is_dynamic_table = is_dynamic_table, .is_streaming = is_streaming}};
     ViewClauses clauses;
     if (cursor.peek("(")) {
         cursor.list([&] {
@@ -86,14 +88,19 @@ std::pair<NewView, IfExists> read_create(Statement& statement) {
     while (!cursor.accept("AS")) {
         if (cursor.accept("PRIMARY KEY")) {
             view.primary_key = cursor.names();
+        } else if (cursor.accept("ALLOW LOSS")) {
+            view.rebuild = Rebuild::AllowLoss;
+        } else if (is_streaming && cursor.accept("KEEP ROWS")) {
+            view.rebuild = Rebuild::KeepRows;
         } else if (!read_view_clause(statement, clauses)) {
             cursor.fail_expecting(
                 "AS, PRIMARY KEY, REFRESH, SCHEDULE, TRIGGER ON UPDATE, TARGET LAG, VCLUSTER, BUILD, "
                 "DISABLE REWRITE, PARTITIONED BY, CLUSTER BY, COMMENT, LIFECYCLE or TBLPROPERTIES");
         }
     }
+    if (is_streaming && clauses.policy) fail(kError, kStreamingPolicy);
     view.definition = {.query = cursor.rest("a query"),
-                       .policy = clauses.policy.value_or(Policy::Auto),
+                       .policy = clauses.policy.value_or(is_streaming ? Policy::Streaming : Policy::Auto),
                        .renamed_columns = view.column_names.size()};
     view.clauses = clauses.table;
     view.build = clauses.build.value_or(Build::Immediate);
@@ -161,6 +168,8 @@ std::pair<Caller, RefreshRequest> read_request(Statement& statement, const Catal
     while (!cursor.at_end()) {
         if (cursor.accept("FULL") || cursor.accept("FORCE")) {
             request.extent = Extent::Everything;
+        } else if (cursor.accept("ALLOW LOSS")) {
+            request.rebuild = Rebuild::AllowLoss;
         } else if (cursor.accept("PARTITION")) {
             read_partitions(statement, request);
         } else if (cursor.accept("VCLUSTER")) {
@@ -221,7 +230,8 @@ Result text_result(Statement& statement, const std::string& text) {
 }  // namespace
 
 CatalogObjectPtr read_view(Statement& statement) {
-    if (!statement.cursor.accept("DYNAMIC TABLE")) statement.cursor.expect("MATERIALIZED VIEW");
+    if (!statement.cursor.accept("DYNAMIC TABLE") && !statement.cursor.accept("STREAMING TABLE"))
+        statement.cursor.expect("MATERIALIZED VIEW");
     const auto name = statement.cursor.qualified_name();
     auto object = existing_relation(statement, name);
     if (object->kind == ObjectKind::MaterializedView) return object;
@@ -258,6 +268,7 @@ Result alter_view(Statement& written, const CatalogObjectPtr& view) {
     auto options = view->options;
     if (!read_alteration(statement, clauses, options)) return nullptr;
     statement.cursor.expect_end();
+    if (options.is_streaming && clauses.policy) fail(kError, kStreamingPolicy);
     start_schedule(statement, clauses);
     clauses.apply_to(options);
     QuerySettings settings;
@@ -284,6 +295,9 @@ Result check_view(Statement& statement) {
     statement.cursor.expect("CHECK");
     const auto view = read_view(statement);
     statement.cursor.expect_end();
+    if (view->options.is_streaming)
+        fail(kError, "{} is a streaming table, whose rows need not be those of its query run afresh",
+             view->name.text());
     const auto [rows, missing, extra] = statement.engine.refresher().check(caller_of(statement), view);
     const LogicalType count = LogicalType::BIGINT;
     return rows_result(statement,

@@ -6,11 +6,16 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "base/json.hpp"
 #include "stream/key_set.hpp"
+#include "stream/watermark.hpp"
+#include "table/snapshot.hpp"
 
 namespace upwell {
+
+class TableWrite;
 
 // Thread-safe. A source has a key of its own choosing, which is the same in every batch.
 class StreamBatch final : public duckdb::ClientContextState {
@@ -22,13 +27,14 @@ public:
         // It is bound so that each source can report_loss(), and does not run.
         Audit,
     };
-    using LoadKeys = std::function<std::unique_ptr<KeySet>(const std::string& name)>;
 
-    StreamBatch(Purpose purpose, Json positions, LoadKeys load_keys)
-        : purpose_(purpose), positions_(std::move(positions)), load_keys_(std::move(load_keys)) {}
+    // The table is null if it starts empty.
+    StreamBatch(duckdb::ClientContext& context, Purpose purpose, SnapshotPtr table, const Json& stored);
 
     // Null outside the query of a streaming table.
     static StreamBatch* of(duckdb::ClientContext& context);
+    // Throws there, naming the function.
+    static StreamBatch& of(duckdb::ClientContext& context, const std::string& function);
     static constexpr auto kName = "upwell_stream_batch";
 
     Purpose purpose() const { return purpose_; }
@@ -47,20 +53,39 @@ public:
     // For the refresh's history.
     void count(const std::string& name, uint64_t rows);
 
-    // For the refresher, once the query has been bound or has run.
-    const Json& new_positions() const { return new_positions_; }
-    const std::map<std::string, std::unique_ptr<KeySet>>& key_sets() const { return key_sets_; }
+    Watermark& watermark() { return watermark_; }
+    // The table's own rows whose column is at or before the watermark. This batch removes them.
+    DataFiles take_closed_rows(const std::string& column);
+    const SnapshotPtr& table() const { return table_; }
+
+    // For the refresher, once the query has been bound.
     const std::vector<std::string>& losses() const { return losses_; }
+    bool has_moved() const;
+    // Whether a source has a position, and is not in the query.
+    bool has_left_source() const;
+    // Whether it has a source that is no table of the lake.
+    bool reads_outside() const;
+    static constexpr std::string_view kTableKeyPrefix = "table ";
+    // Once it has run.
     const std::map<std::string, uint64_t>& counts() const { return counts_; }
+    // Puts the key sets and the removals into the write, and returns what the next batch is to be given as stored.
+    Json finish(TableWrite& write);
+    uint64_t removed_rows() const;
 
 private:
+    duckdb::ClientContext& context_;
     Purpose purpose_;
+    SnapshotPtr table_;
     Json positions_;
-    LoadKeys load_keys_;
-    std::recursive_mutex mutex_;
+    Watermark watermark_;
+    mutable std::recursive_mutex mutex_;
+    // The keys of the sources that the query has.
+    mutable std::set<std::string> sources_;
     Json new_positions_ = Json::object();
     std::map<std::string, Json> plans_;
-    std::map<std::string, std::unique_ptr<KeySet>> key_sets_;
+    std::map<std::string, KeySet> key_sets_;
+    // By column.
+    std::map<std::string, std::vector<FileChange>> closed_;
     std::vector<std::string> losses_;
     std::map<std::string, uint64_t> counts_;
 };

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
+#include "table/snapshot.hpp"
+
 namespace upwell {
+
+class TableWrite;
 
 // Byte strings that a streaming table has seen. One thread at a time may use it.
 class KeySet {
@@ -16,7 +21,8 @@ public:
         int64_t expires_micros = INT64_MAX;
     };
 
-    explicit KeySet(std::unordered_set<std::string> stored = {}) : keys_(std::move(stored)) {}
+    // From the table's state of that name, without what has expired. The table may be null.
+    KeySet(duckdb::ClientContext& context, const Snapshot* table, const std::string& name, int64_t watermark_micros);
 
     // False if it was there.
     bool add(Entry entry) {
@@ -26,11 +32,16 @@ public:
     }
 
     const std::unordered_set<std::string>& all() const { return keys_; }
-    const std::vector<Entry>& added() const { return added_; }
+    void save(duckdb::ClientContext& context, TableWrite& write) const;
+
+    // For threads that take turns.
+    std::mutex mutex;
 
 private:
+    std::string state_;
     std::unordered_set<std::string> keys_;
     std::vector<Entry> added_;
+    std::vector<FileChange> expired_;
 };
 
 }  // namespace upwell

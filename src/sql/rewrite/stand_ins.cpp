@@ -122,7 +122,8 @@ std::vector<StandIn> find_stand_ins(duckdb::ClientContext& context) {
     size_t candidates = 0;
     for (const auto& [key, object] : names->objects) {
         const auto& read = object->dependencies;
-        if (object->kind != ObjectKind::MaterializedView || !object->options.allows_rewrite || read.empty() ||
+        if (object->kind != ObjectKind::MaterializedView || !object->options.allows_rewrite ||
+            object->options.is_streaming || read.empty() ||
             !std::ranges::all_of(read, [&](const ObjectKey& other) { return uses.contains(other); }))
             continue;
         if (++candidates > kMostCandidates) break;
