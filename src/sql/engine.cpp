@@ -12,8 +12,10 @@
 #include "sql/sources.hpp"
 #include "sql/spark_functions.hpp"
 #include "sql/table_functions.hpp"
+#include "sql/table_stream.hpp"
 #include "sql/view_history.hpp"
 #include "sql/view_listings.hpp"
+#include "stream/functions.hpp"
 #include "table/scan.hpp"
 #include "table/sealed_file.hpp"
 
@@ -60,6 +62,8 @@ duckdb::shared_ptr<duckdb::DatabaseInstance> Engine::open(const std::string& lak
     register_refresh_history(*database);
     register_table_functions(*database);
     register_sources(*database, host.store, options_.confinement);
+    register_table_stream(*database);
+    register_stream_functions(*database);
     register_get_setting(*database);
     register_spark_functions(*database);
     register_rewrite(database->config);
