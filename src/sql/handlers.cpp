@@ -1,6 +1,7 @@
 // The statements that are ours, or that we prepare for DuckDB.
 #include "base/tasks.hpp"
 #include "sql/alter_statements.hpp"
+#include "sql/copy_statement.hpp"
 #include "sql/settings.hpp"
 #include "sql/show_statements.hpp"
 #include "sql/statement.hpp"

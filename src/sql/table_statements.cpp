@@ -144,11 +144,6 @@ Result insert(Statement& statement) {
     return run_with_duckdb(statement, sql);
 }
 
-Result copy(Statement& statement) {
-    StatementNotes::of(statement.context()).copies = true;
-    return run_with_duckdb(statement, statement.cursor.statement());
-}
-
 Result drop_relation(Statement& statement) {
     auto& cursor = statement.cursor;
     cursor.expect("DROP");

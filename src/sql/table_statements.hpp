@@ -8,7 +8,6 @@ namespace upwell {
 Result create_table(Statement& statement);
 Result create_external_table(Statement& statement);
 Result insert(Statement& statement);
-Result copy(Statement& statement);
 // Reads nothing but the catalog, so that a damaged table can be dropped.
 Result drop_relation(Statement& statement);
 // DuckDB would accept it and do nothing.

@@ -29,7 +29,7 @@ public:
     explicit CsvReader(const ReaderInput& input) : input_(input), records_(input.store, input.file, input.options) {
         record_ = records_.next();
         if (record_ == nullptr) return;
-        if (!csv_.has_header) {
+        if (csv_.header == Header::Absent || (csv_.header == Header::Guess && !looks_like_header(*record_))) {
             for (size_t field = 0; field < record_->fields.size(); ++field) names_.push_back(default_name(field));
             return;
         }
@@ -98,8 +98,32 @@ private:
         fail_at(input_.file.path, "line", header_line_, cause);
     }
 
+    size_t count_column_names(const std::vector<std::string>& names) const {
+        return std::ranges::count_if(
+            names, [&](const auto& name) { return find_column(input_.options.schema, name).has_value(); });
+    }
+
+    // One bad value must not make a header of a record, which would lose it.
+    bool looks_like_header(const CsvRecord& record) const {
+        const auto names = names_in(record);
+        if (2 * count_column_names(names) > names.size()) return true;
+        const auto& columns = input_.options.schema;
+        bool has_typed_column = false;
+        for (size_t field = 0; field < std::min(names.size(), columns.size()); ++field) {
+            if (columns[field].type.id() == duckdb::LogicalTypeId::VARCHAR) continue;
+            const auto& text = record.fields[field];
+            if (is_null(text) || duckdb::StringUtil::CharacterIsDigit(names[field][0]) ||
+                !convert_text(input_.context, input_.options.spelling, text, columns[field].type).value.IsNull())
+                return false;
+            has_typed_column = true;
+        }
+        return has_typed_column;
+    }
+
     void place_fields(const Schema& columns) {
-        if (csv_.is_by_position && !input_.options.schema.empty()) {
+        const size_t given = input_.options.schema.size();
+        const bool names_all = csv_.header == Header::Guess && count_column_names(names_) == given;
+        if (csv_.is_by_position && given > 0 && !names_all) {
             names_ = column_names(input_.options.schema);
             for (const auto& [name, value] : partition_values(input_.file, input_.options))
                 std::erase_if(names_, [&](const auto& own) { return duckdb::StringUtil::CIEquals(own, name); });

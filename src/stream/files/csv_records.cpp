@@ -120,8 +120,8 @@ std::string CsvRecords::find_separator() const {
     bool is_even_below_first = false;
     for (const auto separator : kSeparators) {
         const auto widths = sample_widths(separator);
-        if (widths.empty()) break;
-        const std::tuple merit{widths[0] == options_.schema.size(), are_even(widths), widths[0]};
+        if (widths.empty() || (csv_.is_by_position && options_.schema.size() == 1)) break;
+        const std::tuple merit{widths[0] > 1 && widths[0] == options_.schema.size(), are_even(widths), widths[0]};
         if (merit > best_merit) std::tie(best, best_merit) = std::tie(separator, merit);
         is_even_below_first |= widths.size() > 2 && widths[0] <= 1 && are_even(std::span(widths).last(2));
     }

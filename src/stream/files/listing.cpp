@@ -85,7 +85,13 @@ struct Walk {
 
 std::vector<ListedFile> list_files(duckdb::ClientContext& context, FileStore& store, const Guard& guard,
                                    const std::string& path, const FileOptions& options) {
-    const size_t wildcard = path.find_first_of("*?[{");
+    size_t wildcard = path.find_first_of("*?[{");
+    if (wildcard != std::string::npos && path.find("://") == std::string::npos) {
+        // A file may have brackets in its name.
+        const auto literal = absolute_location(path, "the files");
+        guard(context, literal);
+        if (store.exists(literal)) wildcard = std::string::npos;
+    }
     const size_t root_end = wildcard == std::string::npos ? path.size() : path.rfind('/', wildcard) + 1;
     const auto root =
         absolute_location(wildcard != std::string::npos && root_end == 0 ? "." : path.substr(0, root_end), "the files");

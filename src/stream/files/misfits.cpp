@@ -43,9 +43,7 @@ void Misfits::new_column(idx_t row, const std::string& column, std::string_view 
         ++ignored_values_;
         return;
     }
-    const auto* advice = options_.for_new_columns == Remedy::Stop ? "; add it with schemaHints, or rescue it" : "";
-    keep(entry(row, options_.for_new_columns, fmt::format("the schema has no column {}{}", column, advice)), column,
-         text);
+    keep(entry(row, options_.for_new_columns, fmt::format("the schema has no column {}", column)), column, text);
 }
 
 void Misfits::finish_chunk(duckdb::ClientContext& context, duckdb::Vector& rescued) {

@@ -54,9 +54,11 @@ char read_character(const Arguments& arguments, const std::string& name, char ot
 
 CsvOptions read_csv_options(const Arguments& arguments) {
     const auto separator = arguments.text("sep").value_or(arguments.text("delimiter").value_or(""));
-    const bool has_header = arguments.flag("header").value_or(true);
-    return {.has_header = has_header,
-            .is_by_position = !has_header || arguments.flag("enforceSchema").value_or(false),
+    const auto said = arguments.choice("header", {"true", "false", "auto"}).value_or("true");
+    const auto header = said == "true" ? Header::Present : said == "false" ? Header::Absent : Header::Guess;
+    if (header == Header::Guess && !arguments.text("schema")) fail(kError, "header := 'auto' needs a schema");
+    return {.header = header,
+            .is_by_position = header != Header::Present || arguments.flag("enforceSchema").value_or(false),
             .separator = separator == "\\t" ? "\t" : separator,
             .quote = read_character(arguments, "quote", '"'),
             .escape = read_character(arguments, "escape", 0),

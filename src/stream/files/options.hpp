@@ -13,8 +13,10 @@ enum class Format : uint8_t { Csv, Json, Parquet };
 enum class Remedy : uint8_t { Rescue, Stop, Ignore };
 enum class Subfolders : uint8_t { PartitionsAndOthers, PartitionsOnly, NoneIsPartition };
 
+enum class Header : uint8_t { Present, Absent, Guess };
+
 struct CsvOptions {
-    bool has_header = true;
+    Header header = Header::Present;
     bool is_by_position = false;
     // Empty if each file is to show its own.
     std::string separator;

@@ -74,12 +74,7 @@ private:
             for (idx_t row = 0; row < rows_.size(); ++row) misfits_.new_column(row, name, text);
             return;
         }
-        TextValues written(1);
-        written.set(0, text);
-        duckdb::Vector converted(scan_.columns[*column].type);
-        std::string complaint;
-        written.convert(context_, {}, 1, converted, [&](idx_t, auto, auto made) { complaint = made; });
-        const auto value = converted.GetValue(0);
+        const auto [value, complaint] = convert_text(context_, {}, text, scan_.columns[*column].type);
         auto& target = rows_.data[*column];
         for (idx_t row = 0; row < rows_.size(); ++row) {
             if (!duckdb::FlatVector::IsNull(target, row)) continue;

@@ -104,7 +104,7 @@ LogicalTypeId type_of_text(std::string_view text, const Spelling& spelling) {
         if (StringUtil::CIEquals(text.data(), text.size(), word.data(), word.size())) return LogicalTypeId::BOOLEAN;
     }
     const auto time = read_time(text, LogicalTypeId::TIMESTAMP_TZ, spelling);
-    if (!time) return LogicalTypeId::VARCHAR;
+    if (!time || text.ends_with("infinity")) return LogicalTypeId::VARCHAR;
     return time->is_midnight && text.find(':') == std::string_view::npos ? LogicalTypeId::DATE
                                                                          : LogicalTypeId::TIMESTAMP_TZ;
 }
@@ -143,6 +143,16 @@ void TextValues::convert(duckdb::ClientContext& context, const Spelling& spellin
         if (FlatVector::IsNull(result, index) && !trim(written(index)).empty())
             on_misfit(index, written(index), complaint_about(written(index), type));
     }
+}
+
+Converted convert_text(duckdb::ClientContext& context, const Spelling& spelling, std::string_view text,
+                       const LogicalType& type) {
+    TextValues written(1);
+    written.set(0, text);
+    duckdb::Vector result(type, 1);
+    std::string complaint;
+    written.convert(context, spelling, 1, result, [&](idx_t, auto, auto made) { complaint = made; });
+    return {result.GetValue(0), complaint};
 }
 
 }  // namespace upwell::files

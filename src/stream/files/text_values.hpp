@@ -27,6 +27,14 @@ private:
     duckdb::Vector texts_;
 };
 
+struct Converted {
+    duckdb::Value value;
+    // Empty unless it is a misfit.
+    std::string complaint;
+};
+Converted convert_text(duckdb::ClientContext& context, const Spelling& spelling, std::string_view text,
+                       const duckdb::LogicalType& type);
+
 std::string_view trim_start(std::string_view text);
 std::string_view trim_end(std::string_view text);
 inline std::string_view trim(std::string_view text) { return trim_start(trim_end(text)); }

@@ -32,7 +32,7 @@ std::optional<TimeText> read_by(const StrpTimeFormat& format, std::string_view t
 // DuckDB also takes a year of two digits, and so 06/01/24 for a day of the year 6.
 std::optional<TimeText> read_iso(std::string_view text) {
     constexpr size_t kYearDigits = 4;
-    if (text.find_first_not_of("0123456789") != kYearDigits) return std::nullopt;
+    if (text.find_first_not_of("0123456789") != kYearDigits && !text.ends_with("infinity")) return std::nullopt;
     duckdb::timestamp_t time{};
     bool has_offset = false;
     duckdb::string_t zone(nullptr, 0);

@@ -22,7 +22,8 @@ void set_bytes(duckdb::Vector& column, idx_t row, const void* bytes, size_t size
 
 Value headers_of(const rd_kafka_message_t& message) {
     rd_kafka_headers_t* headers = nullptr;
-    if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return {};
+    if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR)
+        return Value(LogicalType::LIST(header_type()));
     duckdb::vector<Value> entries;
     const char* name = nullptr;
     const void* bytes = nullptr;
