@@ -4,6 +4,7 @@
 #include <duckdb/common/string_util.hpp>
 
 #include "base/error.hpp"
+#include "base/tasks.hpp"
 #include "base/text.hpp"
 
 namespace upwell {
@@ -44,7 +45,7 @@ struct Field {
             const auto range = item.substr(0, slash);
             const auto dash = range.find('-');
             const auto step = slash == std::string::npos ? 1 : whole_number(item.substr(slash + 1)).value_or(0);
-            if (step < 1 || step > most) refuse(item);
+            if (step < 1 || step > most + 1) refuse(item);
             const bool is_any = range == "*" || range == "?";
             const int first = is_any ? least : number(range.substr(0, dash));
             int last = is_any || slash != std::string::npos ? most : first;
@@ -116,9 +117,17 @@ std::function<bool(local_days)> day_of_week(std::string text, const Field& field
 }  // namespace
 
 Cron::Cron(const std::string& expression, const std::string& time_zone) {
-    try {
-        zone_ = chrono::locate_zone(time_zone);
-    } catch (const std::runtime_error&) {
+    const auto take_from = [&](const auto& named) {
+        for (const auto& each : named) {
+            if (StringUtil::CIEquals(std::string(each.name()), time_zone)) zone_ = chrono::locate_zone(each.name());
+        }
+    };
+    attempt([&] { zone_ = chrono::locate_zone(time_zone); });
+    if (zone_ == nullptr) {
+        take_from(chrono::get_tzdb().zones);
+        take_from(chrono::get_tzdb().links);
+    }
+    if (zone_ == nullptr) {
         fail(duckdb::ExceptionType::INVALID_INPUT, "the time zone {} is unknown; use a name such as 'Europe/Paris'",
              quote_value(time_zone));
     }

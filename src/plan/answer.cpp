@@ -16,6 +16,13 @@ struct Block {
     Exprs values;
 };
 
+// Each projection that uses a column twice would double it.
+bool is_too_large(const Expr& expr) {
+    constexpr size_t kMostParts = 200;
+    size_t parts = 0;
+    return contains(*expr, [&](const duckdb::Expression&) { return ++parts > kMostParts; });
+}
+
 Block flatten(const NodePtr& node) {
     if (!node->is<Project>() && !node->is<Filter>() && !node->is<Join>()) return {{node}, {}, node->columns()};
     Block block;
@@ -29,6 +36,7 @@ Block flatten(const NodePtr& node) {
     }
     if (const auto* project = node->as<Project>()) {
         block.values = substitute(project->values, block.values);
+        if (std::ranges::any_of(block.values, is_too_large)) return {{node}, {}, node->columns()};
     } else {
         const auto& own = node->is<Join>() ? node->as<Join>()->conditions : node->as<Filter>()->conditions;
         block.conditions = concat(block.conditions, conjuncts(substitute(own, block.values)));
@@ -79,9 +87,9 @@ bool is_among(const Expr& expr, const Exprs& list) {
 
 // The query's other conditions. Nothing if it lacks one of the view's.
 std::optional<Exprs> beyond(Exprs query, const Exprs& view) {
-    if (!std::ranges::all_of(view, [&](const Expr& condition) { return is_among(condition, query); }))
-        return std::nullopt;
-    std::erase_if(query, [&](const Expr& condition) { return is_among(condition, view); });
+    for (const auto& condition : view) {
+        if (std::erase_if(query, [&](const Expr& own) { return is_among(own, {condition}); }) == 0) return std::nullopt;
+    }
     return query;
 }
 
@@ -161,8 +169,9 @@ public:
                 return Answer{.conditions = concat(*conditions, *having), .values = *values};
         }
         if (!view.having.empty()) return std::nullopt;
-        return regroup(query, others, keys,
-                       [&](const Expr& aggregate, Answer& answer) { return roll_up(aggregate, words, keys, answer); });
+        return regroup(query, others, keys, [&](const Expr& aggregate, Answer& answer) {
+            return roll_up(aggregate, words, view.groups.empty() ? nullptr : &keys, answer);
+        });
     }
 
 private:
@@ -212,7 +221,8 @@ private:
         return answer;
     }
 
-    Expr roll_up(const Expr& aggregate, const Vocabulary& words, const Vocabulary& keys, Answer& answer) const {
+    // The keys are null for a view with no groups, whose row may stand for none.
+    Expr roll_up(const Expr& aggregate, const Vocabulary& words, const Vocabulary* keys, Answer& answer) const {
         static const std::set<std::string> ignore_repeats{"min", "max", "bool_and", "bool_or"};
         const auto& call = aggregate->Cast<duckdb::BoundAggregateExpression>();
         const auto& name = call.function.name;
@@ -220,9 +230,11 @@ private:
             const auto stored = words.find(part);
             return stored ? result_of(functions_.aggregate(function, {stored}), answer) : nullptr;
         };
-        if (call.order_bys) return nullptr;
+        // With a count, min() and max() give a list.
+        if (call.order_bys || (ignore_repeats.contains(name) && call.children.size() != 1)) return nullptr;
         if (call.IsDistinct() || ignore_repeats.contains(name)) {
-            if (const auto over_keys = over_arguments(aggregate, keys)) return result_of(over_keys, answer);
+            if (const auto over_keys = keys != nullptr ? over_arguments(aggregate, *keys) : nullptr)
+                return result_of(over_keys, answer);
             return call.IsDistinct() ? nullptr : combined(name, aggregate);
         }
         if (name == "sum" || name == "count" || name == "count_star") {
@@ -244,17 +256,23 @@ private:
 
 }  // namespace
 
-std::optional<Answer> answer_from(const Functions& functions, const NodePtr& query, const NodePtr& view,
+struct Outline {
+    Block block;
+    std::optional<Grouping> grouping;
+};
+
+OutlinePtr outline_of(const NodePtr& plan) {
+    const auto block = sorted(flatten(plan));
+    return std::make_shared<Outline>(block, as_grouping(block));
+}
+
+std::optional<Answer> answer_from(const Functions& functions, const Outline& query, const Outline& view,
                                   const Schema& stored) {
     const Matcher matcher(functions, stored);
-    const auto query_block = sorted(flatten(query));
-    const auto view_block = sorted(flatten(view));
-    if (auto answer = matcher.from_rows(query_block, view_block)) return answer;
-    const auto query_grouping = as_grouping(query_block);
-    if (!query_grouping) return std::nullopt;
-    if (auto answer = matcher.from_rows(*query_grouping, view_block)) return answer;
-    const auto view_grouping = as_grouping(view_block);
-    return view_grouping ? matcher.from_groups(*query_grouping, *view_grouping) : std::nullopt;
+    if (auto answer = matcher.from_rows(query.block, view.block)) return answer;
+    if (!query.grouping) return std::nullopt;
+    if (auto answer = matcher.from_rows(*query.grouping, view.block)) return answer;
+    return view.grouping ? matcher.from_groups(*query.grouping, *view.grouping) : std::nullopt;
 }
 
 }  // namespace upwell

@@ -14,9 +14,14 @@ struct Answer {
     Exprs values;
 };
 
-// Nothing unless the query is the view, or filters, projects or rolls it up. Both are deterministic, and have been
-// translated with no column pruned. `stored` has the types in which the view keeps its columns.
-std::optional<Answer> answer_from(const Functions& functions, const NodePtr& query, const NodePtr& view,
+// A plan as it is matched. The plan is deterministic, and has been translated with no column pruned.
+struct Outline;
+using OutlinePtr = std::shared_ptr<const Outline>;
+OutlinePtr outline_of(const NodePtr& plan);
+
+// Nothing unless the query is the view, or filters, projects or rolls it up. `stored` has the types in which the view
+// keeps its columns.
+std::optional<Answer> answer_from(const Functions& functions, const Outline& query, const Outline& view,
                                   const Schema& stored);
 
 }  // namespace upwell

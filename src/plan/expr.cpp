@@ -2,6 +2,7 @@
 
 #include <duckdb/common/serializer/binary_serializer.hpp>
 #include <duckdb/common/serializer/memory_stream.hpp>
+#include <duckdb/function/lambda_functions.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 
@@ -49,14 +50,14 @@ void add_conjuncts(const Expression& expr, Exprs& found) {
     } else if (expr.GetExpressionClass() == ExpressionClass::BOUND_BETWEEN) {
         const auto& between = expr.Cast<duckdb::BoundBetweenExpression>();
         const auto input = share(between.input->Copy());
-        intern(found, compare(input, between.LowerComparisonType(), share(between.lower->Copy())));
-        intern(found, compare(input, between.UpperComparisonType(), share(between.upper->Copy())));
+        found.push_back(compare(input, between.LowerComparisonType(), share(between.lower->Copy())));
+        found.push_back(compare(input, between.UpperComparisonType(), share(between.upper->Copy())));
     } else if (const auto value = as_constant(expr); !value || value->IsNull() || !value->GetValue<bool>()) {
-        intern(found, share(expr.Copy()));
+        found.push_back(share(expr.Copy()));
     }
 }
 
-// Binding moves some arguments, such as a quantile's fraction or a lambda, out of the tree and into bind data.
+// Binding moves some arguments, such as a quantile's fraction, out of the tree and into bind data.
 template <class Function>
 void sign_function(const Function& function, const duckdb::unique_ptr<duckdb::FunctionData>& data, std::string& text) {
     text += function.name;
@@ -73,6 +74,14 @@ void sign_function(const Function& function, const duckdb::unique_ptr<duckdb::Fu
 void sign_orders(const duckdb::vector<duckdb::BoundOrderByNode>& orders, std::string& text) {
     for (const auto& order : orders) text += order.GetOrderModifier();
     text += ';';
+}
+
+// The body of the lambda that a call takes, or null.
+const Expression* lambda_of(const Expression& expr) {
+    if (expr.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return nullptr;
+    const auto& call = expr.Cast<duckdb::BoundFunctionExpression>();
+    if (!call.function.HasBindLambdaCallback() || !call.bind_info) return nullptr;
+    return call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr.get();
 }
 
 void sign(const Expression& expr, std::string& text) {
@@ -92,7 +101,14 @@ void sign(const Expression& expr, std::string& text) {
         }
         case ExpressionClass::BOUND_FUNCTION: {
             const auto& call = expr.Cast<duckdb::BoundFunctionExpression>();
-            sign_function(call.function, call.bind_info, text);
+            // A lambda's serialized form has its place in the query's text.
+            if (const auto* body = lambda_of(expr)) {
+                text += fmt::format("{} {}", call.function.name,
+                                    call.bind_info->Cast<duckdb::ListLambdaBindData>().has_index);
+                sign(*body, text);
+            } else {
+                sign_function(call.function, call.bind_info, text);
+            }
             break;
         }
         case ExpressionClass::BOUND_AGGREGATE: {
@@ -310,6 +326,8 @@ bool is_null_without(const Expression& expr, idx_t first, idx_t end) {
 Exprs conjuncts(const Exprs& conditions) {
     Exprs found;
     for (const auto& condition : conditions) add_conjuncts(*condition, found);
+    std::set<std::string> seen;
+    std::erase_if(found, [&](const Expr& test) { return !seen.insert(signature(*test)).second; });
     return found;
 }
 

@@ -11,7 +11,7 @@ namespace upwell {
 namespace {
 
 // Whether the view's rows are those that the new definition would give at its position.
-bool is_defined_alike(const Snapshot& stored, const NewView& view, const CompiledView& compiled,
+bool is_defined_alike(const Site& site, const Snapshot& stored, const NewView& view, const CompiledView& compiled,
                       const CatalogState& catalog) {
     auto definition = view.definition;
     auto table = compiled.table();
@@ -22,9 +22,14 @@ bool is_defined_alike(const Snapshot& stored, const NewView& view, const Compile
     table.properties = stored.definition().properties;
     for (size_t at = 0; at < std::min(table.schema.size(), stored.rows->schema.size()); ++at)
         table.schema[at].comment = stored.rows->schema[at].comment;
-    return definition == definition_of(stored, view.name) && table == stored.definition() &&
-           has_same_inputs(position_of(stored, view.name), catalog) &&
-           encode(known_columns_of(stored, view.name)) == compiled.known_columns();
+    if (definition != definition_of(stored, view.name) || table != stored.definition() ||
+        !has_same_inputs(position_of(stored, view.name), catalog))
+        return false;
+    if (encode(known_columns_of(stored, view.name)) == compiled.known_columns()) return true;
+    // A source has other columns, which the query may not use.
+    const auto earlier = compile_stored_view(site, view.name, stored);
+    return compiled.plan() != nullptr && earlier->plan() != nullptr &&
+           compiled.plan()->plan->digest == earlier->plan()->plan->digest;
 }
 
 void redescribe(const Site& site, const CatalogObject& existing, const NewView& view, const CompiledView& compiled,
@@ -105,7 +110,8 @@ bool keep_rows(const Site& site, const CatalogObjectPtr& existing, const Catalog
                const CompiledView& compiled) {
     auto& names = site.workshop.catalog();
     try {
-        if (!existing || !is_defined_alike(*names.table(*existing)->latest(), view, compiled, catalog)) return false;
+        if (!existing || !is_defined_alike(site, *names.table(*existing)->latest(), view, compiled, catalog))
+            return false;
         refresh_kept(site, existing, view);
     } catch (const std::exception& error) {
         if (is_fault(error, Fault::Conflict)) throw;
@@ -115,6 +121,17 @@ bool keep_rows(const Site& site, const CatalogObjectPtr& existing, const Catalog
     redescribe(site, *existing, view, compiled, compiled.table());
     take_options(names, *existing, view.options);
     return true;
+}
+
+// They hold moments that have passed.
+void refuse_losing_partitions(Catalog& names, const CatalogObject& existing, const NewView& view) {
+    if (!existing.options.is_parameterised || view.rebuild == Rebuild::AllowLoss) return;
+    const auto stored = names.table(existing)->latest();
+    if (stored->rows->live_rows() == 0 || definition_of(*stored, view.name).query != view.definition.query) return;
+    fail(duckdb::ExceptionType::INVALID_INPUT,
+         "{} has the same query, but other settings, clauses or sources, so it would lose its partitions; to go ahead, "
+         "add ALLOW LOSS before AS",
+         view.name.text());
 }
 
 void check_policy(const NewView& view, const CompiledView& compiled) {
@@ -144,6 +161,9 @@ bool create_view(Workshop& workshop, const Caller& caller, const NewView& view, 
     check_policy(view, *compiled);
     if (!was_streaming && !compiled->is_streaming() && keep_rows(site, existing, *catalog, view, *compiled))
         return true;
+    if (existing) refuse_losing_partitions(workshop.catalog(), *existing, view);
+    auto options = view.options;
+    options.is_suspended = existing && existing->options.is_suspended;
 
     const auto sources = sources_now(*compiled, versions);
     const Clocks clocks{record.started_ms * 1000, record.started_ms * 1000};
@@ -153,7 +173,7 @@ bool create_view(Workshop& workshop, const Caller& caller, const NewView& view, 
                    {.kind = ObjectKind::MaterializedView,
                     .name = view.name,
                     .dependencies = compiled->dependencies(),
-                    .options = view.options},
+                    .options = options},
                    compiled->table());
     // From before the view has a name, so that a server does not build the same indexes.
     const Workshop::Turn turn(workshop, table.object(), caller.activity);

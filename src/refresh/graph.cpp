@@ -57,6 +57,8 @@ public:
             step.request = request;
             step.is_requested = true;
         }
+        const bool waits_for_commit = std::ranges::all_of(requests, &RefreshRequest::waits_for_commit);
+        for (auto& step : steps_) step.request.waits_for_commit = waits_for_commit;
         std::unique_lock lock(mutex_);
         work(lock);
         ended_.wait(lock, [&] { return working_ == 0; });

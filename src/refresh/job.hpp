@@ -14,6 +14,8 @@ struct SourceRange {
     std::vector<FileChange> changes;
     // On `before`.
     LeasePtr lease;
+    // Its columns differ, if only in those that the query does not see.
+    bool is_redefined = false;
 };
 
 // By the id of the Source.

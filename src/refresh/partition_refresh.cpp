@@ -9,16 +9,12 @@ bool Refresh::is_for_some_partitions() const {
     return request_.only && compiled().definition().policy == Policy::Partitions;
 }
 
-void Refresh::refuse_other_partitions_settings() const {
-    const auto& plan = compiled().plan();
-    // A condition that cannot hold leaves no scan in the plan.
-    const auto is_scan = [](const NodePtr& node) { return node->is<Scan>(); };
-    if (!plan || compiled().sources().empty() || (position_.is_built && !instance_.has_new_settings(*whole_)) ||
-        std::ranges::any_of(inputs_first({plan->plan}), is_scan))
+void Refresh::refuse_other_partitions_settings(ViewWrite& write) const {
+    if (!instance_.has_new_settings(*whole_) || snapshot_->rows->live_rows() == 0 ||
+        write.rows().current()->live_rows() > 0)
         return;
     fail(duckdb::ExceptionType::INVALID_INPUT,
-         "with these settings the query can have no row in the partition {}; SET those of that partition, or add FULL "
-         "to make it empty",
+         "with this session's settings the query has no row in the partition {}; SET those of that partition",
          instance_.text());
 }
 

@@ -22,7 +22,9 @@ std::string PartitionSet::operand(const Column& column) {
 std::string PartitionSet::condition(const Column& column) const {
     const auto name = operand(column);
     const auto literal = [&](const std::string& text) {
-        return fmt::format("CAST({} AS {})", quote_value(text), column.type.ToString());
+        // The parser would stop at a NUL.
+        const auto sql = duckdb::StringUtil::Replace(quote_value(text), std::string(1, '\0'), "' || chr(0) || '");
+        return fmt::format("CAST({} AS {})", sql, column.type.ToString());
     };
     std::vector<std::string> listed;
     std::vector<std::string> tests;

@@ -44,6 +44,9 @@ RefreshRecord Refresh::run(Idle idle, Profile* profile) {
     } catch (const std::exception& error) {
         // Losing a race is no failure: the statement runs again.
         if (is_fault(error, Fault::Conflict)) throw;
+        if (!workshop_.catalog().latest()->find_by_folder(object_->folder))
+            raise_fault(Fault::Conflict,
+                        fmt::format("{} was dropped or replaced during its refresh", object_->name.text()));
         record_.rows_inserted = record_.rows_deleted = 0;
         record_.error = message_of(error);
         record_.duration_ms = stopwatch.ms();
@@ -77,7 +80,10 @@ void Refresh::add_to_history() {
 
 void Refresh::run_unrecorded(Profile* profile) {
     read_view();
-    if (request_.extent == Extent::Changes && !instance_.has_new_settings(*whole_) && is_up_to_date()) {
+    auto position = position_;
+    position.moves_alone &= !request_.waits_for_commit;
+    if (request_.extent == Extent::Changes && !instance_.has_new_settings(*whole_) && position.is_settled() &&
+        is_level_with_inputs()) {
         record_.mode = kNoData;
         return;
     }
@@ -154,7 +160,6 @@ void Refresh::choose_mode() {
         record_.reason = {"REQUESTED", "REFRESH asked for FULL."};
         return;
     }
-    if (request_.partition) refuse_other_partitions_settings();
     if (!position_.is_built) {
         record_.reason = {"CREATED", "It had not been built yet."};
         return;
@@ -293,6 +298,8 @@ std::optional<Reason> Refresh::find_changes() {
         if (before->header != source.header &&
             (before->definition().schema != seen.schema || before->definition().primary_key != seen.primary_key))
             why_plan_differs = redefined;
+        range.is_redefined =
+            before->header != range.after->header && before->rows->schema != versions_.of(source.table)->rows->schema;
         range.before = source.as_seen(before);
         range.changes = source.table->changes(*before, *range.after);
     }
@@ -378,7 +385,7 @@ bool Refresh::lags_behind() const {
         if (!range.before) return false;
         // Nothing holds an external table's old versions.
         if (range.after->mark) return !input_of(source)->is_level_with(*range.after);
-        return range.after->version - range.before->version >= kMostVersionsBehind ||
+        return range.after->version - range.before->version >= kMostVersionsBehind || range.is_redefined ||
                !compare_files(range.before->rows->files, range.after->rows->files).empty();
     });
 }
@@ -409,6 +416,7 @@ void Refresh::recompute(OldRows old_rows) {
     auto job = new_job(now_micros_);
     auto write = new_write(job);
     job.recompute(write, old_rows, record_);
+    refuse_other_partitions_settings(write);
     commit(write);
 }
 

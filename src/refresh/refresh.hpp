@@ -45,7 +45,7 @@ private:
     // Null unless the view reflects this table.
     const ViewPosition::Input* input_of(const Source& source) const;
     void refuse_retyped_columns() const;
-    void refuse_other_partitions_settings() const;
+    void refuse_other_partitions_settings(ViewWrite& write) const;
     // These say why the changes cannot be used. The first finds the snapshot that the view reflects.
     std::optional<Reason> find_start(const Source& source, SourceRange& range);
     std::optional<Reason> find_changes();

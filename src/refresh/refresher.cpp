@@ -51,7 +51,10 @@ std::vector<Refreshed> Refresher::refresh(const Caller& caller, const RefreshReq
 void Refresher::refresh_all(const Caller& caller, const CatalogState& catalog,
                             const std::vector<CatalogObjectPtr>& views, const OnRefreshed& report) {
     Versions versions;
-    refresh_graph(*workshop_, caller, versions, catalog, requests_for(views), report);
+    auto requests = requests_for(views);
+    for (auto& request : requests)
+        request.waits_for_commit = request.view->options.schedule.kind == Schedule::Kind::OnCommit;
+    refresh_graph(*workshop_, caller, versions, catalog, requests, report);
 }
 
 CheckResult Refresher::check(const Caller& caller, const CatalogObjectPtr& view) {

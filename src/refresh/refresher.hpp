@@ -47,6 +47,8 @@ struct RefreshRequest {
     // Of a view with parameters: the partition, and the session's settings as SQL expressions.
     std::optional<Partition> partition;
     std::map<std::string, std::string> settings;
+    // That time has passed is no reason to refresh it, or a view that it reads. Each such commit would be a trigger.
+    bool waits_for_commit = false;
     Rebuild rebuild = Rebuild::IfNothingIsLost;
 };
 

@@ -52,7 +52,9 @@ struct Session::State {
     void connect(std::string name) {
         auto new_engine = lake->engine();
         pool = &new_engine->pool(name);
-        connection = std::make_unique<duckdb::Connection>(*pool->database);
+        auto next = std::make_unique<duckdb::Connection>(*pool->database);
+        if (connection) next->context->config.user_variables = connection->context->config.user_variables;
+        connection = std::move(next);
         engine = std::move(new_engine);
         vcluster = std::move(name);
         for (const auto& [sql, parameters] : std::exchange(settings, {})) attempt([&] { run_once(sql, parameters); });
@@ -96,6 +98,7 @@ struct Session::State {
 
     void remember_setting(const std::string& sql, const Parameters& parameters) {
         constexpr size_t kMaxSettings = 1000;
+        if (const TokenCursor cursor(sql); cursor.peek("SET VARIABLE") || cursor.peek("RESET VARIABLE")) return;
         std::erase_if(settings, [&](const auto& setting) { return setting.first == sql; });
         if (settings.size() == kMaxSettings) settings.erase(settings.begin());
         settings.emplace_back(sql, parameters);

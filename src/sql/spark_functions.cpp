@@ -23,15 +23,15 @@ constexpr auto kMacros = std::to_array<Macro>({
     {"rand", "", "random()"},
 
     {"to_date", "a", "CAST(a AS DATE)"},
-    {"to_date", "a, pattern", "CAST(strptime(a, upwell_time_format(pattern)) AS DATE)"},
-    {"spark_to_timestamp", "a, pattern", "CAST(strptime(a, upwell_time_format(pattern)) AS TIMESTAMP)"},
+    {"to_date", "a, pattern", "CAST(strptime(a, upwell_parse_format(pattern)) AS DATE)"},
+    {"spark_to_timestamp", "a, pattern", "CAST(strptime(a, upwell_parse_format(pattern)) AS TIMESTAMP)"},
     {"date_format", "a, pattern", "strftime(CAST(a AS TIMESTAMP), upwell_time_format(pattern))"},
     {"from_unixtime", "a", "strftime(to_timestamp(a), '%Y-%m-%d %H:%M:%S')"},
     {"from_unixtime", "a, pattern", "strftime(to_timestamp(a), upwell_time_format(pattern))"},
     {"unix_timestamp", "", "CAST(floor(epoch(now())) AS BIGINT)"},
     {"unix_timestamp", "a", "CAST(floor(epoch(CAST(a AS TIMESTAMPTZ))) AS BIGINT)"},
     {"unix_timestamp", "a, pattern",
-     "CAST(floor(epoch(CAST(strptime(a, upwell_time_format(pattern)) AS TIMESTAMPTZ))) AS BIGINT)"},
+     "CAST(floor(epoch(CAST(strptime(a, upwell_parse_format(pattern)) AS TIMESTAMPTZ))) AS BIGINT)"},
     {"spark_datediff", "a, b", "CAST(CAST(a AS DATE) - CAST(b AS DATE) AS INTEGER)"},
     {"spark_date_sub", "a, n", "CAST(a AS DATE) - CAST(n AS INTEGER)"},
     {"add_months", "a, n", "CAST(CAST(a AS DATE) + to_months(CAST(n AS INTEGER)) AS DATE)"},
@@ -102,10 +102,24 @@ std::string time_format(std::string_view pattern) {
     return format;
 }
 
-void convert_patterns(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
-    duckdb::UnaryExecutor::Execute<string_t, string_t>(
-        arguments.data[0], result, arguments.size(),
-        [&](string_t pattern) { return duckdb::StringVector::AddString(result, time_format(pattern.GetString())); });
+std::string parse_format(std::string_view pattern) {
+    auto format = time_format(pattern);
+    // Spark and strptime() put it in different centuries.
+    if (duckdb::StringUtil::Contains(duckdb::StringUtil::Replace(format, "%%", ""), "%y"))
+        fail(duckdb::ExceptionType::INVALID_INPUT, "a year of two digits is ambiguous; use strptime() with %y");
+    return format;
+}
+
+void register_converter(duckdb::DatabaseInstance& database, const char* name,
+                        std::string (*convert)(std::string_view)) {
+    const auto run = [convert](duckdb::DataChunk& arguments, duckdb::ExpressionState&, duckdb::Vector& result) {
+        duckdb::UnaryExecutor::Execute<string_t, string_t>(
+            arguments.data[0], result, arguments.size(),
+            [&](string_t pattern) { return duckdb::StringVector::AddString(result, convert(pattern.GetString())); });
+    };
+    duckdb::ScalarFunction function(name, {LogicalType::VARCHAR}, LogicalType::VARCHAR, run);
+    function.SetFallible();
+    duckdb::ExtensionLoader(database, "upwell").RegisterFunction(function);
 }
 
 }  // namespace
@@ -117,10 +131,8 @@ std::string spark_overload(std::string_view name, size_t arguments) {
 }
 
 void register_spark_functions(duckdb::DatabaseInstance& database) {
-    duckdb::ScalarFunction function("upwell_time_format", {LogicalType::VARCHAR}, LogicalType::VARCHAR,
-                                    convert_patterns);
-    function.SetFallible();
-    duckdb::ExtensionLoader(database, "upwell").RegisterFunction(function);
+    register_converter(database, "upwell_time_format", time_format);
+    register_converter(database, "upwell_parse_format", parse_format);
     register_macros(database, DEFAULT_SCHEMA, kMacros);
 }
 

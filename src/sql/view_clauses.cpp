@@ -2,6 +2,7 @@
 
 #include "base/cron.hpp"
 #include "base/error.hpp"
+#include "base/tasks.hpp"
 #include "base/text.hpp"
 #include "sql/clauses.hpp"
 #include "sql/lake/definitions.hpp"
@@ -153,7 +154,10 @@ void read_view_properties(Statement& statement, ViewClauses& clauses) {
         TokenCursor inner(value);
         const auto is = [&](const char* name) { return StringUtil::CIEquals(key, name); };
         if (is("refresh_mode")) {
-            clauses.policy = read_policy(inner);
+            clauses.policy.reset();
+            attempt([&] { clauses.policy = read_policy(inner); });
+            if (!clauses.policy || !inner.at_end())
+                fail(kError, "'refresh_mode' is {}, and not AUTO, INCREMENTAL, PCT or FULL", quote_value(value));
         } else if (is("refresh_job_settings")) {
             while (!inner.at_end()) {
                 if (!inner.accept(";")) clauses.switches.push_back(read_switch(inner));
@@ -196,7 +200,11 @@ bool read_view_clause(Statement& statement, ViewClauses& clauses) {
             fail(duckdb::ExceptionType::PARSER,
                  "the query gives the columns their types, so PARTITIONED BY takes only names");
     } else {
-        return read_schedule(statement, clauses) || read_layout(cursor, clauses.table);
+        const auto start = cursor.offset();
+        const auto earlier = clauses.schedule;
+        if (!read_schedule(statement, clauses)) return read_layout(cursor, clauses.table);
+        if (earlier && earlier->kind != Kind::Manual && earlier != clauses.schedule)
+            cursor.fail_at(start, kError, "a view has one schedule, and this is a second");
     }
     return true;
 }

@@ -58,9 +58,14 @@ void settle_settings(Statement& statement, const ViewClauses& clauses, NewView& 
 void keep_spelling(Statement& statement, NewView& view) {
     const auto existing = statement.engine.catalog().latest()->find_relation(view.name);
     if (!existing || existing->kind != ObjectKind::MaterializedView) return;
+    const auto parsed = [&](const std::string& sql) {
+        return statement.connection.ExtractStatements(sql).at(0)->ToString();
+    };
     attempt([&] {
         const auto stored = definition_of(*statement.engine.catalog().table(*existing)->latest(), view.name).query;
-        if (std::ranges::equal(tokenize(stored), tokenize(view.definition.query), {}, &Token::text, &Token::text))
+        // `1 e1` and `1e1` have the same tokens.
+        if (std::ranges::equal(tokenize(stored), tokenize(view.definition.query), {}, &Token::text, &Token::text) &&
+            parsed(stored) == parsed(view.definition.query))
             view.definition.query = stored;
     });
 }

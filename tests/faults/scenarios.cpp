@@ -73,6 +73,13 @@ const std::vector<Scenario>& scenarios() {
          .statement = "REFRESH MATERIALIZED VIEW v PARTITION START (0) END (2)",
          .writes = {"stalePartitions"},
          .next_change = kDelete},
+        {.name = "RefreshStreamingTable",
+         .set_up = kSmallTable + R"(CREATE STREAMING TABLE v AS
+                                    FROM stream(t) WHERE stream_first_seen('n', n, NULL);)" +
+                   kInsert,
+         .statement = "REFRESH STREAMING TABLE v",
+         .writes = {"upwell.streams", "_upwell/part-"},
+         .next_change = kInsert},
         {.name = "CommitThatCheckpoints",
          .set_up = kWordyTable + "INSERT INTO t VALUES (3, 3)",
          .statement = kInsert,

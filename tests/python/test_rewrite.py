@@ -44,7 +44,8 @@ def assert_same_rows(lake, query):
         (GROUPED, "WITH s AS (SELECT shop, sum(amount) AS a FROM sale GROUP BY shop) SELECT max(a) FROM s"),
         (JOINED, "SELECT s.id + 1 FROM shop h, sale s WHERE 2 < s.amount AND h.shop = s.shop AND region = 'north'"),
         (JOINED, "SELECT region, median(amount) FROM sale JOIN shop USING (shop) WHERE amount > 2 GROUP BY ALL"),
-        ("SELECT DISTINCT item FROM sale", "SELECT DISTINCT item FROM sale"),
+        ("SELECT DISTINCT item FROM sale", None),
+        ("SELECT list_transform([id], lambda n: n + amount) FROM sale", None),
         ("FROM sale ORDER BY id DESC LIMIT 5", "FROM sale ORDER BY id DESC LIMIT 5"),
         ("SELECT id, region FROM sale LEFT JOIN shop USING (shop)", None),
         ("SELECT id, rank() OVER (PARTITION BY shop ORDER BY amount) FROM sale", None),
@@ -72,6 +73,10 @@ def test_it_is_answered(lake, view, query):
         (JOINED, "SELECT id FROM sale LEFT JOIN shop USING (shop) WHERE amount > 2"),
         ("SELECT id FROM sale WHERE day < current_date", None),
         ("SELECT id, random() < 2 FROM sale", None),
+        ("SELECT id, current_setting('TimeZone') || item, current_schema() FROM sale", None),
+        (GROUPED, "SELECT min(shop, 2) FROM sale"),
+        ("SELECT shop, max(id, 2) FROM sale GROUP BY shop", "SELECT max(id, 2) FROM sale"),
+        ("SELECT count(*) FROM sale WHERE id % 2 = 5", "SELECT max(1) FROM sale WHERE id % 2 = 5"),
     ],
 )
 def test_it_is_not_answered(lake, view, query):
@@ -126,6 +131,20 @@ def test_the_same_text_may_mean_something_else(lake, change):
     assert tables_read(lake, query) == {"v"}
     lake.execute(change)
     assert "v" not in tables_read(lake, query)
+    assert_same_rows(lake, query)
+
+
+def test_a_lambda_may_depend_on_the_time_zone(lake):
+    query = "SELECT list_transform([id], lambda n: from_unixtime(n)) FROM sale"
+    lake.execute(f"CREATE MATERIALIZED VIEW v AS {query}; SET TimeZone = 'Asia/Tokyo'")
+    assert_same_rows(lake, query)
+
+
+def test_a_long_chain_of_projections_does_not_grow(lake):
+    lake.execute(f"CREATE MATERIALIZED VIEW v AS {GROUPED}")
+    query = "SELECT id AS n FROM sale"
+    for step in range(40):
+        query = f"SELECT CASE WHEN n > {step} THEN n ELSE n + 1 END AS n FROM ({query})"
     assert_same_rows(lake, query)
 
 

@@ -145,6 +145,30 @@ def test_a_failure_backs_off_and_stops_only_its_dependents(lake, serve):
     wait_for(lake, "FROM after", 3)
 
 
+def test_a_failed_tick_is_tried_again(lake, serve):
+    serve()
+    lake.execute("""
+        CREATE TABLE big AS SELECT 1000 AS n;
+        CREATE MATERIALIZED VIEW v BUILD DEFERRED AS SELECT n::TINYINT FROM big""")
+    ((soon,),) = rows(lake, "SELECT (now() + INTERVAL 1 SECOND)::VARCHAR")
+    lake.execute(f"ALTER MATERIALIZED VIEW v REFRESH START WITH TIMESTAMP '{soon}' INTERVAL 1 DAY")
+    wait_until(lambda: scheduled_runs(lake, "v"))
+    lake.execute("UPDATE big SET n = 2")
+    wait_for(lake, "FROM v", 2)
+
+
+def test_the_clock_below_a_trigger_does_not_pull_it(lake, serve):
+    lake.execute("""
+        CREATE MATERIALIZED VIEW stamped AS SELECT n, now() FROM t;
+        CREATE MATERIALIZED VIEW v TRIGGER ON UPDATE AS SELECT sum(n) FROM stamped;
+        CREATE MATERIALIZED VIEW w TRIGGER ON UPDATE AS SELECT count(*) FROM stamped""")
+    serve()
+    lake.execute("INSERT INTO t VALUES (1); REFRESH MATERIALIZED VIEW stamped")
+    wait_for(lake, "FROM v", 2)
+    let_a_round_pass(lake)
+    assert records(lake, "DESCRIBE DETAIL stamped")[0]["version"] <= 2
+
+
 def test_suspend_and_resume(lake, serve):
     serve()
     lake.execute("""

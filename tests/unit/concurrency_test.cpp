@@ -97,6 +97,11 @@ std::vector<Scenario> scenarios() {
           {"SELECT (SELECT sum(n) FROM entry) = (SELECT count(*) FROM entry)"}},
          "REFRESH MATERIALIZED VIEW gap; SELECT n = 21 FROM plus"},
 
+        {"AStreamTakesEachRowOnce",
+         "CREATE TABLE event (n INT); CREATE STREAMING TABLE taken AS FROM stream(event)",
+         {{"INSERT INTO event VALUES (1)", 2, 20}, {"REFRESH STREAMING TABLE taken", 3}, {"VACUUM RETAIN 0 HOURS"}},
+         "REFRESH STREAMING TABLE taken; SELECT count(*) = 40 FROM taken"},
+
         {"NamesComeAndGo",
          "CREATE TABLE pair AS SELECT 1 AS n UNION ALL SELECT -1",
          {{"CREATE TABLE IF NOT EXISTS shared (n INT); INSERT INTO shared VALUES (1)", 2, 4},

@@ -128,6 +128,7 @@ std::vector<std::vector<CatalogObjectPtr>> Timetable::start_due(
                 return false;
             folders.insert(view->chain.begin(), view->chain.end());
             run.push_back(view->object);
+            view->was_due = true;
             if (view->object->options.schedule.is_timed()) advance_tick(*view, now_ms);
             return true;
         };
@@ -153,8 +154,11 @@ void Timetable::note_end(const CatalogObject& object, Ending ending, double dura
     auto& view = found->second;
     view.duration_ms = duration_ms;
     if (ending != Ending::Settled) view.stale_ms = view.started_ms;
-    if (ending == Ending::Failed || ending == Ending::Overtaken) view.is_triggered = true;
-    if (ending == Ending::Overtaken) view.tick_ms = std::min(view.tick_ms, view.started_ms);
+    if (ending == Ending::Failed || ending == Ending::Overtaken) {
+        view.is_triggered = true;
+        if (view.was_due) view.tick_ms = std::min(view.tick_ms, view.started_ms);
+    }
+    view.was_due = false;
     if (ending == Ending::Overtaken) return;
     view.failures = ending == Ending::Failed ? std::min(view.failures + 1, 20) : 0;
     view.retry_ms = view.failures == 0 ? 0 : now_ms + std::min(kFirstRetryMs << (view.failures - 1), kLongestRetryMs);

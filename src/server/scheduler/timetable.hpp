@@ -52,6 +52,8 @@ private:
         // Something that it names has committed since it last ran.
         bool is_triggered = false;
         bool is_blind = false;
+        // It runs by its own schedule, and not only before another view.
+        bool was_due = false;
         int64_t tick_ms = INT64_MAX;
         int64_t started_ms = 0;
         double duration_ms = 0;

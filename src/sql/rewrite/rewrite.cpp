@@ -70,6 +70,7 @@ public:
             LOGICAL_PROJECTION, LOGICAL_AGGREGATE_AND_GROUP_BY, LOGICAL_DISTINCT, LOGICAL_UNION, LOGICAL_EXCEPT,
             LOGICAL_INTERSECT};
         const bool is_top = op->type == LOGICAL_LIMIT && op->children[0]->type == LOGICAL_ORDER_BY;
+        throw_if_interrupted(context_);
         Plan replacement;
         if (is_top || (may_end_a_view.contains(op->type) && !is_ordered(*op)))
             attempt([&] { replacement = answer(*op); });
@@ -90,9 +91,9 @@ public:
 private:
     // Null if no view has it.
     Plan answer(LogicalOperator& op) {
-        const auto rows = Translator(translator_).rows_of(op);
+        const auto rows = outline_of(Translator(translator_).rows_of(op));
         for (const auto& [view, plan] : stand_ins_) {
-            const auto found = answer_from(Functions(context_), rows, plan, view.snapshot->rows->schema);
+            const auto found = answer_from(Functions(context_), *rows, *plan, view.snapshot->rows->schema);
             // The view may have been refreshed since it was found current.
             if (found && LakeTransaction::of(context_).use(view.object).snapshot == view.snapshot)
                 return lower(*found, *view.object);

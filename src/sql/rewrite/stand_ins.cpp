@@ -18,15 +18,22 @@ namespace {
 // Each costs a query that it cannot answer about a millisecond in a new connection.
 constexpr size_t kMostCandidates = 32;
 
+const std::set<std::string> kSessionFunctions{"getvariable",     "current_setting", "current_schema",
+                                              "current_schemas", "in_search_path",  "alias"};
+
 using Uses = std::map<ObjectKey, ObjectUse>;
 
 // By folder, with all that the plan depends on. A null plan is one that this connection cannot use.
 struct KnownPlans final : duckdb::ClientContextState {
-    std::map<std::string, std::pair<std::string, NodePtr>> plans;
+    std::map<std::string, std::pair<std::string, OutlinePtr>> plans;
 };
 
 bool uses_time_zone(duckdb::LogicalOperator& op) {
     const auto has_zone = [](const duckdb::Expression& part) {
+        // A lambda is taken to, since its body is not among the parts.
+        if (part.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION &&
+            part.Cast<duckdb::BoundFunctionExpression>().function.HasBindLambdaCallback())
+            return true;
         return duckdb::TypeVisitor::Contains(part.return_type, [](const LogicalType& type) {
             return type.id() == duckdb::LogicalTypeId::TIMESTAMP_TZ || type.id() == duckdb::LogicalTypeId::TIME_TZ;
         });
@@ -51,7 +58,7 @@ bool pin_known_columns(Pins& pins, const Uses& uses, const KnownColumns& known) 
 }
 
 // Null if the view's query could mean something else on this connection.
-NodePtr translate_here(duckdb::ClientContext& context, const ObjectUse& view, const Uses& uses) {
+OutlinePtr translate_here(duckdb::ClientContext& context, const ObjectUse& view, const Uses& uses) {
     const auto& name = view.object->name;
     const auto definition = definition_of(*view.snapshot, name);
     auto theirs = definition.settings.options;
@@ -70,7 +77,8 @@ NodePtr translate_here(duckdb::ClientContext& context, const ObjectUse& view, co
     bool is_private = false;
     planner.binder->SetCatalogLookupCallback([&](duckdb::CatalogEntry& entry) {
         if (entry.type == duckdb::CatalogType::SCHEMA_ENTRY) return;
-        is_private |= entry.internal ? entry.name == "getvariable" : entry.ParentCatalog().IsTemporaryCatalog();
+        is_private |=
+            entry.internal ? kSessionFunctions.contains(entry.name) : entry.ParentCatalog().IsTemporaryCatalog();
     });
     pins.forget_uses();
     planner.CreatePlan(std::move(parser.statements.at(0)));
@@ -82,10 +90,10 @@ NodePtr translate_here(duckdb::ClientContext& context, const ObjectUse& view, co
         const auto is_it = [&](const auto& it) { return it.second.table && it.second.snapshot->rows->id == rows.id; };
         return relation_of(*std::ranges::find_if(uses, is_it)->second.snapshot->rows);
     };
-    return Translator(context, whole_table).rows_of(*planner.plan);
+    return outline_of(Translator(context, whole_table).rows_of(*planner.plan));
 }
 
-NodePtr plan_of(duckdb::ClientContext& context, const ObjectUse& view, const Uses& uses) {
+OutlinePtr plan_of(duckdb::ClientContext& context, const ObjectUse& view, const Uses& uses) {
     auto basis = fmt::format("{} {} {}", LakeTransaction::of(context).names()->version,
                              QuerySettings::of(context).script(), view.snapshot->domains.at(kColumnsDomain));
     for (const auto& key : view.object->dependencies) {

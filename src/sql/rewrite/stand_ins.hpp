@@ -2,14 +2,14 @@
 #pragma once
 
 #include "catalog/pins.hpp"
-#include "plan/node.hpp"
+#include "plan/answer.hpp"
 
 namespace upwell {
 
 struct StandIn {
     ObjectUse view;
     // Of its query, translated as relation_of() names the tables, with no column pruned.
-    NodePtr plan;
+    OutlinePtr plan;
 };
 
 RelationPtr relation_of(const FileSet& rows);
