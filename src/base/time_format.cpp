@@ -37,4 +37,12 @@ std::string time_format(std::string_view pattern) {
     return format;
 }
 
+std::string parse_format(std::string_view pattern) {
+    auto format = time_format(pattern);
+    // Spark and strptime() put it in different centuries.
+    if (duckdb::StringUtil::Contains(duckdb::StringUtil::Replace(format, "%%", ""), "%y"))
+        fail(duckdb::ExceptionType::INVALID_INPUT, "a year of two digits is ambiguous; use strptime() with %y");
+    return format;
+}
+
 }  // namespace upwell
