@@ -13,12 +13,26 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, Options
 from benchmarks.datasets import TOOLS
-from benchmarks.suites import aging, external, feldera, full, latency, scale, serve, shapes, sweep, tpcds, tpch, wide
+from benchmarks.suites import (
+    aging,
+    external,
+    feldera,
+    full,
+    kafka,
+    latency,
+    scale,
+    serve,
+    shapes,
+    sweep,
+    tpcds,
+    tpch,
+    wide,
+)
 
 # In the order of running. Suites of one scale share a lake: full needs it unchanged, and sweep changes all of it.
 SUITES = {
     module.__name__.rpartition(".")[2]: module
-    for module in (full, tpch, scale, feldera, wide, latency, sweep, tpcds, aging, shapes, external, serve)
+    for module in (full, tpch, scale, feldera, wide, latency, sweep, tpcds, aging, shapes, external, serve, kafka)
 }
 
 

@@ -255,6 +255,13 @@ def test_numbers_and_times_in_other_spellings(folder):
     ]
 
 
+@pytest.mark.parametrize("sql_type", ["TIMESTAMP", "TIMESTAMPTZ"])
+def test_a_zone_applies_to_its_own_time(folder, sql_type):
+    times = ["12:00:00+02:00", "11:00:00 Europe/Paris", "10:00", "10:00:00 AM", "10:00:00Z", "10:00:00 Nowhere"]
+    folder.put("a.csv", "t\n" + "".join(f"2024-01-01 {time}\n" for time in times))
+    assert folder.read("csv", f", schema := 't {sql_type}'", "hour(t)") == [(10,)] * 5 + [(None,)]
+
+
 def test_folders_globs_and_hidden_files(folder):
     names = ["day=2024-01-01/shop=a%2Fb/1.csv", "day=__HIVE_DEFAULT_PARTITION__/2.csv", "other/3.csv"]
     for number, name in enumerate([*names, "_SUCCESS", ".4.csv", "_temporary/5.csv", "6.csv._COPYING_"], 1):
@@ -268,7 +275,9 @@ def test_folders_globs_and_hidden_files(folder):
     assert folder.read("csv", below="/**/[13].csv", columns="n") == [(1,), (3,)]
     assert folder.read("csv", below="/other/3.csv", columns="count(*)") == [(1,)]
     with pytest.raises(upwell.Error, match=r"no file at .* give a schema"):
-        folder.read("csv", below="/absent")
+        folder.read("csv", below="/*.tsv")
+    with pytest.raises(upwell.Error, match="there is no file or folder"):
+        folder.read("csv", SCHEMA, below="/absent")
 
 
 @pytest.mark.parametrize(
@@ -315,6 +324,24 @@ def test_a_stream_keeps_its_inferred_columns(folder):
     (row,) = records(folder.lake, "FROM t WHERE n IS NULL")
     assert list(row) == ["n", 'it\'s "odd": <x>', "_rescued_data"]
     assert rescued([row["_rescued_data"]]) == {"_line": 2, "new": "x", "n": "two"}
+
+
+def test_a_full_refresh_keeps_the_columns_too(folder):
+    folder.put("m.csv", "n,other\n1,10\n")
+    folder.stream()
+    folder.put("a.csv", "other,n\n20,2\n")
+    for _ in range(2):
+        folder.lake.execute(f"{REFRESH} FULL")
+        assert folder.refreshed() == [1, 2]
+
+
+def test_a_partition_folder_that_comes_later_is_a_new_column(folder, tmp_path):
+    folder.stream(", schema := 'n INT'")
+    folder.put("shop=7/a.csv", "n\n1\n")
+    with upwell.connect(tmp_path / "lake") as reopened:
+        (refresh,) = records(reopened, REFRESH)
+        (row,) = reopened.execute("FROM t").fetchall()
+    assert (row[0], rescued(row), refresh["counts"]) == (1, {"_line": 2, "shop": "7"}, {"rescued_records": 1})
 
 
 def test_a_failed_refresh_takes_no_file(folder):

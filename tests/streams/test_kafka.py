@@ -238,6 +238,13 @@ def test_a_missing_topic_is_named_and_not_created(lake, broker):
     assert "nowhere" not in broker.admin.list_topics().topics
 
 
+def test_one_live_server_is_enough(lake, broker):
+    topic = broker.new_topic()
+    broker.send(topic, "a")
+    create(lake, f"{free_address()},{broker.servers},{free_address()}", topic)
+    assert texts(lake) == ["a"]
+
+
 def test_an_unreachable_broker_is_named(lake):
     address = free_address()
     with pytest.raises(upwell.Error, match=f"Kafka at '{address}'.*Connection refused"):

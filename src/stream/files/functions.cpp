@@ -63,34 +63,43 @@ duckdb::unique_ptr<duckdb::FunctionData> bind_read(ClientContext& context, Table
     return scan;
 }
 
+// A table gets its columns when its query is described, on the connection that then reads. They must hold in that
+// reading, though other files may have landed since, and a full refresh has no position to take them from.
+struct DescribedColumns final : duckdb::ClientContextState {
+    std::map<std::string, std::string> by_key;
+};
+
 // One call of stream_files() in one batch. Its position holds the inferred columns, and counts the files taken.
 struct Stream {
     std::vector<ListedFile> present_files() const {
         return list_files(context, *access.store, access.guard, path, options);
     }
 
-    Json plan(Overwrites overwrites) const {
+    std::string inferred_columns() const {
+        auto& described = context.registered_state->GetOrCreate<DescribedColumns>("upwell_described_columns")->by_key;
+        if (batch.purpose() == StreamBatch::Purpose::Read) {
+            ensure(described.contains(key), "a stream is described before it is read");
+            return described.at(key);
+        }
         const auto& position = batch.position(key);
-        const bool reads = batch.purpose() == StreamBatch::Purpose::Read;
-        const bool has_columns = position.contains("columns");
-        const auto present = has_columns && batch.purpose() == StreamBatch::Purpose::Describe
-                                 ? std::vector<ListedFile>()
-                                 : present_files();
-        Json made{{"files", Json::array()},
-                  {"columns", has_columns
-                                  ? position.at("columns")
-                                  : Json(print_column_list(infer_columns(context, *access.store, present, options)))}};
-        if (batch.purpose() == StreamBatch::Purpose::Audit) audit(present);
-        if (!reads) return made;
+        if (!position.is_null()) return described[key] = position.at("columns").get<std::string>();
+        return described[key] = print_column_list(infer_columns(context, *access.store, present_files(), options));
+    }
+
+    Json plan(Overwrites overwrites) const {
+        Json made{{"columns", inferred_columns()}, {"files", Json::array()}};
+        if (batch.purpose() == StreamBatch::Purpose::Audit) audit();
+        if (batch.purpose() != StreamBatch::Purpose::Read) return made;
         auto& taken = batch.keys(key);
-        for (const auto& file : take_new_files(taken, present, overwrites))
+        for (const auto& file : take_new_files(taken, present_files(), overwrites))
             made["files"].push_back({file.path, file.relative_path, file.status.bytes, file.status.modified_ms});
-        if (!made["files"].empty()) batch.move_to(key, {{"columns", made["columns"]}, {"files", taken.all().size()}});
+        const Json position{{"columns", made["columns"]}, {"files", taken.all().size()}};
+        if (position != batch.position(key)) batch.move_to(key, position);
         return made;
     }
 
-    void audit(const std::vector<ListedFile>& present) const {
-        const auto lost = lost_files(batch.keys(key), present);
+    void audit() const {
+        const auto lost = lost_files(batch.keys(key), present_files());
         if (lost.empty()) return;
         batch.report_loss(fmt::format("Of the files taken from {}, {} gone or changed, such as {}.", quote_value(path),
                                       lost.size() == 1 ? "1 is" : fmt::format("{} are", lost.size()),

@@ -4,8 +4,10 @@
 
 #include <set>
 
+#include "base/error.hpp"
 #include "base/location.hpp"
 #include "base/tasks.hpp"
+#include "base/text.hpp"
 
 namespace upwell::files {
 namespace {
@@ -99,6 +101,7 @@ std::vector<ListedFile> list_files(duckdb::ClientContext& context, FileStore& st
     const auto patterns = StringUtil::Split(path.substr(root_end), '/');
     const bool is_bucket = is_in_s3(root) && root.find('/', kS3Scheme.size()) == std::string::npos;
     const auto status = is_bucket ? std::nullopt : store.status(root);
+    if (!status && !is_in_s3(root)) fail(duckdb::ExceptionType::IO, "there is no file or folder {}", quote_value(root));
 
     Walk walk{context, store, guard, options};
     walk.visit({root, "", status.value_or(FileStatus{.kind = Kind::Folder})}, root.substr(root.rfind('/') + 1),

@@ -42,12 +42,16 @@ int64_t decimal_places(std::string_view number) {
 }
 
 // As DuckDB's cast reads it, or nothing. `respelt` may come to hold the result.
-std::optional<std::string_view> for_cast(std::string_view text, const LogicalType& type, const Spelling& spelling,
-                                         std::string& respelt) {
+std::optional<std::string_view> for_cast(duckdb::ClientContext& context, std::string_view text, const LogicalType& type,
+                                         const Spelling& spelling, std::string& respelt) {
     if (is_time(type)) {
         const auto time = read_time(text, type.id(), spelling);
         if (!time || (type.id() == LogicalTypeId::DATE && !time->is_midnight)) return std::nullopt;
-        return respelt = time->iso;
+        if (!time->names_zone) return respelt = time->iso;
+        // In a vector, DuckDB's cast would apply the zone to the values that follow too.
+        duckdb::Value instant(time->iso);
+        if (!instant.TryCastAs(context, LogicalType::TIMESTAMP_TZ) || instant.IsNull()) return std::nullopt;
+        return respelt = instant.ToString();
     }
     if (!type.IsNumeric()) return text;
     if (spelling.has_decimal_comma) {
@@ -133,7 +137,7 @@ void TextValues::convert(duckdb::ClientContext& context, const Spelling& spellin
     for (idx_t index = 0; index < count; ++index) {
         const auto text = trim(written(index));
         if (text.empty()) continue;
-        if (const auto ready = for_cast(text, type, spelling, respelt)) plain.set(index, *ready);
+        if (const auto ready = for_cast(context, text, type, spelling, respelt)) plain.set(index, *ready);
     }
     std::string ignored_error;
     duckdb::VectorOperations::TryCast(context, plain.texts_, result, count, &ignored_error, /*strict=*/false,

@@ -14,6 +14,8 @@ bool is_midnight(duckdb::timestamp_t time) {
     return !Timestamp::IsFinite(time) || Timestamp::GetTime(time).micros == 0;
 }
 
+TimeText in_utc(duckdb::timestamp_t time) { return {Timestamp::ToString(time) + "+00", is_midnight(time)}; }
+
 std::optional<TimeText> read_by(const StrpTimeFormat& format, std::string_view text) {
     constexpr int kFirstFullYear = 1000;
     StrpTimeFormat::ParseResult parts{};
@@ -22,11 +24,9 @@ std::optional<TimeText> read_by(const StrpTimeFormat& format, std::string_view t
     if (!format.Parse(text.data(), text.size(), parts, /*strict=*/true) || parts.data[0] < kFirstFullYear ||
         !parts.TryToTimestamp(time))
         return std::nullopt;
-    const bool has_offset = format.HasFormatSpecifier(duckdb::StrTimeSpecifier::UTC_OFFSET);
-    return TimeText{Timestamp::ToString(time) + (has_offset         ? "+00"
-                                                 : parts.tz.empty() ? ""
-                                                                    : " " + parts.tz),
-                    is_midnight(time)};
+    if (format.HasFormatSpecifier(duckdb::StrTimeSpecifier::UTC_OFFSET)) return in_utc(time);
+    return TimeText{Timestamp::ToString(time) + (parts.tz.empty() ? "" : " " + parts.tz), is_midnight(time),
+                    !parts.tz.empty()};
 }
 
 // DuckDB also takes a year of two digits, and so 06/01/24 for a day of the year 6.
@@ -36,13 +36,13 @@ std::optional<TimeText> read_iso(std::string_view text) {
     duckdb::timestamp_t time{};
     bool has_offset = false;
     duckdb::string_t zone(nullptr, 0);
-    if (Timestamp::TryConvertTimestampTZ(text.data(), text.size(), time, /*use_offset=*/false, has_offset, zone) !=
+    if (Timestamp::TryConvertTimestampTZ(text.data(), text.size(), time, /*use_offset=*/true, has_offset, zone) !=
         duckdb::TimestampCastResult::SUCCESS)
         return std::nullopt;
     // It takes the PM of 1:00:00 PM for a zone.
     const auto name = duckdb::StringUtil::Upper(zone.GetString());
     if (name == "AM" || name == "PM") return std::nullopt;
-    return TimeText{std::string(text), is_midnight(time)};
+    return has_offset ? in_utc(time) : TimeText{std::string(text), is_midnight(time), !name.empty()};
 }
 
 std::vector<StrpTimeFormat> unambiguous_formats() {

@@ -6,9 +6,11 @@
 namespace upwell::files {
 
 struct TimeText {
-    // With an offset or a zone only if the text had one.
+    // In UTC, and says so, if the text had an offset.
     std::string iso;
     bool is_midnight = false;
+    // It ends in one such as Europe/Paris.
+    bool names_zone = false;
 };
 
 // By the given patterns, that of the type first, or else in a spelling that can mean only one day. So 06/01/2024 needs

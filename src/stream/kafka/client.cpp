@@ -60,16 +60,21 @@ void Client::fail_with(std::string_view cause) const {
 }
 
 void Client::wait_for(const std::function<bool(int timeout_ms)>& attempt) {
-    const auto deadline = std::chrono::steady_clock::now() + settings_.patience;
-    // Short at first, so that a refused connection is seen at once, but long enough in the end for a distant broker.
+    // A name may have several addresses, of which only the first refuses.
+    constexpr auto kPatienceOnceRefused = 700ms;
+    const auto start = std::chrono::steady_clock::now();
+    // Short at first, so that a refused connection is seen soon, but long enough in the end for a distant broker.
     for (auto timeout = 250ms;; timeout = std::min(2 * timeout, 2000ms)) {
         throw_if_interrupted(context_);
         const auto end_of_attempt = std::chrono::steady_clock::now() + timeout;
-        if (attempt(static_cast<int>(timeout.count()))) return;
+        const bool is_done = attempt(static_cast<int>(timeout.count()));
         rd_kafka_poll(handle(), 0);
-        if (is_refused_ || std::chrono::steady_clock::now() > deadline) fail_with(last_error_);
+        if (is_done) break;
+        if (std::chrono::steady_clock::now() - start > (is_refused_ ? kPatienceOnceRefused : settings_.patience))
+            fail_with(last_error_);
         std::this_thread::sleep_until(end_of_attempt);
     }
+    is_refused_ = false;
 }
 
 bool Client::succeeded(rd_kafka_resp_err_t error) {
