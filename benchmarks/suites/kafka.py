@@ -48,7 +48,7 @@ def run(bench: Bench) -> None:
             summary = lake.execute(f'SELECT count(*), count(DISTINCT id), count("at"), sum(amount) FROM {name}')
             bench.expect(summary.fetchall() == expected, name)
     print_targets(
-        f"{count:,} events of six fields in {PARTITIONS} partitions, parsed and committed. Median of {rounds} refreshes.",
+        f"{count:,} events of six fields in {PARTITIONS} partitions, parsed and committed. Median of {rounds} runs.",
         [
             at_least("events a second", median(rates), 300_000, figure),
             noted("the slowest refresh, and the fastest", f"{figure(min(rates))}, {figure(max(rates))}"),

@@ -1,8 +1,10 @@
 """read_files() and stream_files()."""
 
+import csv
 import gzip
 import json
 import os
+import random
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -183,6 +185,21 @@ def test_records_span_blocks_and_gzip_members(folder):
     assert folder.read("json", "", "sum(n), sum(len(texts))", "/*.json") == [(expected[0], count * 1.5)]
 
 
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_random_text_reads_back_as_python_wrote_it(folder, separator):
+    chance = random.Random(separator)
+
+    def text():
+        return "".join(chance.choices(" ,;\t|\"\\\r\n'é☃a", k=chance.randrange(6)))
+
+    rows = [(n, text(), text()) for n in range(5000)]
+    with (folder.path / "a.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows([("n", "a", "b"), *rows])
+    assert folder.read("csv") == [(n, a or None, b or None, None) for n, a, b in rows]
+    folder.put("a.csv", json.dumps([dict(zip("nab", row, strict=True)) for row in rows], ensure_ascii=False))
+    assert folder.read("json", columns="n, a, b") == rows
+
+
 def rescued(row):
     return {name: value for name, value in json.loads(row[-1]).items() if name not in ("_file_path", "_error")}
 
@@ -210,7 +227,7 @@ def test_what_does_not_fit_in_json_is_kept(folder):
     nothing = (None, None)
     assert [row[:2] for row in rows] == [({"b": [1, None, None]}, None), (None, {"k": 1}), nothing, nothing, (None, {})]
     assert [rescued(row) for row in rows[:4]] == [
-        {"_line": 1, "a.b": "x", "a.b#2": "y", "a.c": "[2]"},
+        {"_line": 1, "a.b": ["x", "y"], "a.c": "[2]"},
         {"_line": 2, "a": "7", "m.k": "2"},
         {"_line": 3, "_record": '{"a":'},
         {"_line": 4, "_record": "[1]"},
@@ -229,12 +246,12 @@ def test_what_does_not_fit_in_parquet_is_kept(folder):
 def test_types_are_inferred_across_files(folder):
     folder.put("a.csv", "i,big,real,code,yes,at,none\n1,1,1,007,true,2024-01-01,\n")
     folder.put("b.csv", "at;real;big\n2024-01-01T10:00:00+02:00;0.5;3000000000\n")
-    csv = ", pathGlobFilter := '*.{csv,tsv}'"
-    assert folder.types("csv", csv) == (
+    only_csv = ", pathGlobFilter := '*.{csv,tsv}'"
+    assert folder.types("csv", only_csv) == (
         "i INTEGER, big BIGINT, real DOUBLE, code VARCHAR, yes BOOLEAN, at TIMESTAMP WITH TIME ZONE, none VARCHAR, "
         "_rescued_data VARCHAR"
     )
-    assert folder.read("csv", csv, '"at"')[1] == (datetime(2024, 1, 1, 8, tzinfo=UTC),)
+    assert folder.read("csv", only_csv, '"at"')[1] == (datetime(2024, 1, 1, 8, tzinfo=UTC),)
     folder.put("c.json", '{"z": [{"q": 1}], "mixed": 1, "a": 12345678901234567890}\n{"mixed": {"x": 1.10}}')
     only_json = ", pathGlobFilter := '*.json', rescuedDataColumn := ''"
     assert folder.types("json", only_json) == "a VARCHAR, mixed VARCHAR, z STRUCT(q BIGINT)[]"

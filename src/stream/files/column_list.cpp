@@ -23,7 +23,8 @@ std::string in_duckdb_spelling(const std::string& text) {
         } else if (letter == '<') {
             duckdb::StringUtil::RTrim(result);
             const bool is_array = duckdb::StringUtil::Lower(result).ends_with(kArray);
-            result = is_array ? result.substr(0, result.size() - kArray.size()) : result + "(";
+            if (is_array) result.resize(result.size() - kArray.size());
+            result += is_array ? "" : "(";
             closers.push_back(is_array ? "[]" : ")");
         } else if (letter == '>' && !closers.empty()) {
             result += closers.back();

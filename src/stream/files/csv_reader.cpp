@@ -19,7 +19,11 @@ std::vector<std::string> names_in(const CsvRecord& header) {
         ++uses[names.emplace_back(trim(header.fields[field]))];
     for (size_t field = 0; field < names.size(); ++field) {
         auto& name = names[field];
-        name = name.empty() ? default_name(field) : uses[name] > 1 ? name + std::to_string(field) : name;
+        if (name.empty()) {
+            name = default_name(field);
+        } else if (uses[name] > 1) {
+            name += std::to_string(field);
+        }
     }
     return names;
 }

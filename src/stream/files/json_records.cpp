@@ -22,8 +22,9 @@ std::optional<size_t> value_length(std::string_view text) {
             ++depth;
         } else if (depth == 0 && at > 0 && (letter == ',' || letter == ']' || letter == '\n')) {
             return at;
-        } else if (depth > 0 && (letter == '}' || letter == ']') && --depth == 0) {
-            return at + 1;
+        } else if (depth > 0 && (letter == '}' || letter == ']')) {
+            --depth;
+            if (depth == 0) return at + 1;
         }
     }
     return std::nullopt;

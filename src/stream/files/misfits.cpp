@@ -11,9 +11,13 @@ using duckdb::idx_t;
 
 // A list may have several misfits under one name, and a column may be called as our own fields are.
 void keep(Json& entry, const std::string& column, std::string_view text) {
-    auto name = column;
-    for (int copy = 2; entry.contains(name); ++copy) name = fmt::format("{}#{}", column, copy);
-    entry[name] = text;
+    auto& kept = entry[column];
+    if (kept.is_null()) {
+        kept = text;
+        return;
+    }
+    if (!kept.is_array()) kept = Json::array({kept});
+    kept.push_back(text);
 }
 
 }  // namespace

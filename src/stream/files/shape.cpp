@@ -1,5 +1,7 @@
 #include "stream/files/shape.hpp"
 
+#include <algorithm>
+
 namespace upwell::files {
 
 using duckdb::LogicalType;

@@ -1,5 +1,8 @@
 #include "stream/files/text_values.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <charconv>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 
