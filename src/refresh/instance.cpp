@@ -98,6 +98,12 @@ ViewWrite::ViewWrite(duckdb::ClientContext& context, const TablePtr& table, cons
     write_.set_domain(instance_.own(kPartitionDomain), instance_.record_);
 }
 
+void ViewWrite::drop(const Snapshot& seen) {
+    rows().reset();
+    for (const auto& [name, state] : seen.states) drop_state(name);
+    for (const auto* domain : {kPartitionDomain, kPositionDomain}) write_.set_domain(instance_.own(domain), "");
+}
+
 SnapshotPtr ViewWrite::commit(Operation operation) {
     if (!other_files_.empty()) {
         std::ranges::copy(write_.rows().current()->files, std::back_inserter(other_files_));

@@ -55,6 +55,8 @@ public:
     void set_position(const ViewPosition& position) {
         write_.set_domain(instance_.own(kPositionDomain), encode(position));
     }
+    // Of a partition: leaves nothing of it.
+    void drop(const Snapshot& seen);
     // For what all instances share.
     TableWrite& whole() { return write_; }
 

@@ -39,6 +39,19 @@ void Refresher::set_policy(const CatalogObject& view, Policy policy) {
     write.commit({"SET REFRESH POLICY", {{"policy", std::string(policy_name(policy))}}});
 }
 
+bool Refresher::drop_partition(const Caller& caller, const CatalogObject& view, const Partition& partition) {
+    const Workshop::Turn turn(*workshop_, view, caller.activity);
+    const auto snapshot = turn->table->latest();
+    const auto instances = Instance::all_of(*snapshot, view.name);
+    const auto instance = std::ranges::find(instances, partition.text(snapshot->definition()), &Instance::text);
+    if (instance == instances.end()) return false;
+    const auto connection = turn->table->host().connect();
+    ViewWrite write(*connection.context, turn->table, snapshot, *instance);
+    write.drop(*instance->seen_in(snapshot));
+    write.commit({"DROP PARTITION", {{"partition", instance->text()}}});
+    return true;
+}
+
 std::vector<Refreshed> Refresher::refresh(const Caller& caller, const RefreshRequest& request) {
     Versions versions;
     auto results = refresh_graph(*workshop_, caller, versions, *workshop_->catalog().latest(), {request});

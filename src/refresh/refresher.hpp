@@ -84,6 +84,8 @@ public:
     bool create(const Caller& caller, const NewView& view, IfExists if_exists);
     // The next refresh recomputes, if the new policy needs other state.
     void set_policy(const CatalogObject& view, Policy policy);
+    // Of a view with parameters. False if it had not been built.
+    bool drop_partition(const Caller& caller, const CatalogObject& view, const Partition& partition);
     // Stale views that it reads come first, all from one set of source versions. The extent is of the view itself.
     std::vector<Refreshed> refresh(const Caller& caller, const RefreshRequest& request);
     // The same for several, with no failure thrown. Each view is reported as it ends, on any thread.

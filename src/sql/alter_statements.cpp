@@ -153,7 +153,8 @@ Result alter_relation(Statement& written) {
     }
     const auto object = existing_relation(statement, name);
     check_kind(*object, kind);
-    if (cursor.peek("DROP PARTITION (") || cursor.peek("DROP IF EXISTS PARTITION (")) {
+    if (!object->options.is_parameterised &&
+        (cursor.peek("DROP PARTITION (") || cursor.peek("DROP IF EXISTS PARTITION ("))) {
         if (!cursor.accept("DROP IF EXISTS")) cursor.expect("DROP");
         return drop_partitions(statement, *existing_table(statement, name, "drop a partition of"));
     }

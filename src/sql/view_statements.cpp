@@ -201,6 +201,17 @@ Result run_refresh(Statement& statement, const CatalogObjectPtr& view) {
     return rows_result(statement, outcome_columns(), rows);
 }
 
+Result drop_partition(Statement& statement, const CatalogObjectPtr& view, IfMissing if_missing) {
+    RefreshRequest request{view};
+    const auto start = statement.cursor.offset();
+    read_partitions(statement, request);
+    statement.cursor.expect_end();
+    if (!statement.engine.refresher().drop_partition(caller_of(statement), *view, request.partition.value()) &&
+        if_missing == IfMissing::Fail)
+        statement.cursor.fail_at(start, duckdb::ExceptionType::CATALOG, view->name.text() + " has no such partition");
+    return no_result(statement);
+}
+
 // False if the ALTER is one that a table has too.
 bool read_alteration(Statement& statement, ViewClauses& clauses, ViewOptions& options) {
     auto& cursor = statement.cursor;
@@ -268,6 +279,11 @@ Result refresh_view(Statement& statement) {
 Result alter_view(Statement& written, const CatalogObjectPtr& view) {
     auto statement = written;
     if (statement.cursor.accept("REBUILD")) return run_refresh(statement, view);
+    if (view->options.is_parameterised) {
+        if (statement.cursor.accept("DROP PARTITION")) return drop_partition(statement, view, IfMissing::Fail);
+        if (statement.cursor.accept("DROP IF EXISTS PARTITION"))
+            return drop_partition(statement, view, IfMissing::Ignore);
+    }
     const auto change = statement.cursor.statement().substr(statement.cursor.offset());
     ViewClauses clauses;
     auto options = view->options;

@@ -84,7 +84,8 @@ void PendingCommit::drop_state(const std::string& name) {
 void PendingCommit::set_domain(const std::string& domain, const std::string& text) {
     ensure(!domain.starts_with(delta::kStateDomainPrefix), "a domain is not named like a state");
     if (base_ && base_->domains.contains(domain) && base_->domains.at(domain) == text) return;
-    commit_.domains[domain] = text;
+    // No text is no domain.
+    commit_.domains[domain] = text.empty() ? std::nullopt : std::optional(text);
 }
 
 DataFiles PendingCommit::pack_deletions(DataFiles files) {

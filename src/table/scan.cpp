@@ -33,6 +33,8 @@ struct ScanData final : FunctionData {
 
     FileSetPtr rows;
     std::shared_ptr<duckdb::TableCatalogEntry> entry;
+    // By id. A filter above the scan would drop all their rows.
+    std::set<uint64_t> needless_files;
 };
 
 const FileSet& rows_of(duckdb::optional_ptr<const FunctionData> data) { return *data->Cast<ScanData>().rows; }
@@ -51,7 +53,8 @@ public:
     SharedScan(ClientContext& context, const duckdb::TableFunctionInitInput& input)
         : rows_(input.bind_data->Cast<ScanData>().rows),
           request_{rows_->schema, input.column_ids, input.filters.get()},
-          projection_(input.projection_ids) {
+          projection_(input.projection_ids),
+          needless_files_(input.bind_data->Cast<ScanData>().needless_files) {
         const auto* finder = dynamic_cast<const RowFinder*>(input.bind_data->Cast<ScanData>().entry.get());
         if (const auto found = finder != nullptr ? finder->find(context, rows_, request_) : std::nullopt)
             read_only(*found);
@@ -68,7 +71,9 @@ public:
             const auto file = next_file_++;
             reader_.reset();
             next_part_ = 0;
-            if (!may_match(context, request_, *rows_->files[file])) continue;
+            if (needless_files_.contains(rows_->files[file]->id()) ||
+                !may_match(context, request_, *rows_->files[file]))
+                continue;
             ++files_read_;
             ScanTally::of(context).rows += rows_->files[file]->live_rows();
             if (rows_->files[file]->rows() > kRowGroupRows) {
@@ -133,6 +138,7 @@ private:
     std::optional<std::vector<duckdb::row_t>> found_ids_;
     ReadRequest request_;
     std::vector<idx_t> projection_;
+    std::set<uint64_t> needless_files_;
 
     mutable std::mutex mutex_;
     std::shared_ptr<const FileReader> reader_;
@@ -223,6 +229,11 @@ void set_planning_callbacks(duckdb::TableFunction& function) {
     function.projection_pushdown = function.filter_pushdown = function.filter_prune = true;
     function.late_materialization = true;
     function.pushdown_expression = [](ClientContext&, const duckdb::LogicalGet&, duckdb::Expression&) { return true; };
+    function.pushdown_complex_filter = [](ClientContext& context, duckdb::LogicalGet& get, FunctionData* data,
+                                          duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions) {
+        for (const auto& condition : conditions)
+            data->Cast<ScanData>().needless_files.merge(files_failing(context, get, rows_of(data), *condition));
+    };
     function.statistics = column_statistics;
     function.cardinality = [](ClientContext&, const FunctionData* data) {
         const auto rows = rows_of(data).live_rows();

@@ -1,7 +1,9 @@
 #include "table/skipping.hpp"
 
 #include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_constant_expression.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/filter/conjunction_filter.hpp>
 #include <duckdb/planner/filter/constant_filter.hpp>
 #include <duckdb/planner/filter/in_filter.hpp>
@@ -48,6 +50,12 @@ bool fails_between(const TableFilter& filter, const Value& min, const Value& max
     }
 }
 
+bool never_holds(duckdb::ClientContext& context, const duckdb::Expression& test) {
+    Value result;
+    return test.IsFoldable() && duckdb::ExpressionExecutor::TryEvaluateScalar(context, test, result) &&
+           (result.IsNull() || !result.GetValue<bool>());
+}
+
 // A partition has one value, so any expression of it can be tried.
 bool fails_for(duckdb::ClientContext& context, const TableFilter& filter, const Value& value) {
     if (filter.filter_type == TableFilterType::CONJUNCTION_AND) {
@@ -55,10 +63,7 @@ bool fails_for(duckdb::ClientContext& context, const TableFilter& filter, const 
                                    [&](const auto& child) { return fails_for(context, *child, value); });
     }
     if (filter.filter_type != TableFilterType::EXPRESSION_FILTER) return false;
-    const auto test = filter.ToExpression(duckdb::BoundConstantExpression(value));
-    Value result;
-    return test->IsFoldable() && duckdb::ExpressionExecutor::TryEvaluateScalar(context, *test, result) &&
-           (result.IsNull() || !result.GetValue<bool>());
+    return never_holds(context, *filter.ToExpression(duckdb::BoundConstantExpression(value)));
 }
 
 }  // namespace
@@ -75,6 +80,28 @@ bool may_match(duckdb::ClientContext& context, const ReadRequest& request, const
         return file.parquet()->facts().partition.contains(request.schema[column].stored_name()) &&
                fails_for(context, *filter, min);
     });
+}
+
+std::set<uint64_t> files_failing(duckdb::ClientContext& context, const duckdb::LogicalGet& scan, const FileSet& rows,
+                                 const duckdb::Expression& condition) {
+    using duckdb::BoundColumnRefExpression;
+    using duckdb::ExpressionIterator;
+    std::set<duckdb::idx_t> columns;
+    ExpressionIterator::VisitExpression<BoundColumnRefExpression>(condition, [&](const auto& column) {
+        columns.insert(scan.GetColumnIds().at(column.binding.column_index).GetPrimaryIndex());
+    });
+    if (!condition.CanThrow() || columns.size() != 1 || duckdb::IsVirtualColumn(*columns.begin())) return {};
+    const auto& column = rows.schema[*columns.begin()];
+    std::set<uint64_t> failing;
+    for (const auto& file : rows.files) {
+        if (!file->parquet()->facts().partition.contains(column.stored_name())) continue;
+        const auto value = file->parquet()->statistics(rows.schema, *columns.begin()).min.DefaultCastAs(column.type);
+        auto test = condition.Copy();
+        ExpressionIterator::VisitExpressionMutable<BoundColumnRefExpression>(
+            test, [&](auto&, auto& place) { place = duckdb::make_uniq<duckdb::BoundConstantExpression>(value); });
+        if (never_holds(context, *test)) failing.insert(file->id());
+    }
+    return failing;
 }
 
 }  // namespace upwell

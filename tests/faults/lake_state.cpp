@@ -63,6 +63,16 @@ std::string logical_state(Session& session, const std::string& extra_query) {
 }
 
 void check_views(Session& session) {
+    for (const auto& table : rows_of(session, R"(
+            SELECT schema_name, table_name FROM duckdb_tables() WHERE tags['kind'] = 'streaming table')")) {
+        // Its sources only grow, so reading them anew must give the same rows.
+        const auto rows = "FROM " + name_in(table);
+        run_script(session, "REFRESH STREAMING TABLE " + name_in(table));
+        const auto streamed = rows_of(session, rows);
+        run_script(session, fmt::format("REFRESH STREAMING TABLE {} FULL", name_in(table)));
+        if (streamed != rows_of(session, rows))
+            throw std::runtime_error(name_in(table) + " did not take each row once");
+    }
     for (const auto& view : rows_of(session, R"(
             SELECT schema_name, table_name FROM duckdb_tables() WHERE tags['kind'] = 'materialized view')")) {
         const auto name = name_in(view);

@@ -75,7 +75,7 @@ const std::vector<Scenario>& scenarios() {
          .next_change = kDelete},
         {.name = "RefreshStreamingTable",
          .set_up = kSmallTable + R"(CREATE STREAMING TABLE v AS
-                                    FROM stream(t) WHERE stream_first_seen('n', n, NULL);)" +
+                                    SELECT n FROM stream(t) WHERE stream_first_seen('n', n, NULL);)" +
                    kInsert,
          .statement = "REFRESH STREAMING TABLE v",
          .writes = {"upwell.streams", "_upwell/part-"},
