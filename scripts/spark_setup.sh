@@ -4,6 +4,7 @@ set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 source "$root/scripts/setup.sh"
+source "$root/scripts/java_setup.sh"
 
 pyspark_version=4.1.4
 py4j_version=0.10.9.9
@@ -15,31 +16,16 @@ declare -A jar_sha256=(
     [org.apache.paimon:paimon-bundle:1.4.2]=85a1587409e6c044b46eb20370a46ecd288576b8bc7aadf6b0432a4f2370f5d1
 )
 
-java_environment=$tools/java
 spark=$tools/spark-$pyspark_version-$(printf '%s\n' "${jar_sha256[@]}" | sort | sha256sum | cut -c 1-8)
 
-# fetch_jar ARTIFACT FOLDER
-fetch_jar() {
-    local store name=${1#*:} trust=
-    # conda-forge's Java does not know the certificates that were added to this system, as for a proxy.
-    for store in /etc/ssl/certs/java/cacerts /etc/pki/java/cacerts; do
-        if [ -f $store ]; then trust=-Djavax.net.ssl.trustStore=$store; fi
-    done
-    JAVA_HOME=$java_environment/lib/jvm MAVEN_OPTS="$trust ${MAVEN_OPTS:-}" "$java_environment/bin/mvn" \
-        --batch-mode --quiet -Dmaven.repo.local="$tools/maven" \
-        org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
-        -Dartifact="$1" -DoutputDirectory="$2"
-    sha256sum --check --quiet <<<"${jar_sha256[$1]}  $2/${name/:/-}.jar"
-}
-
 install_spark() {
-    install_environment "$root/scripts/spark-environment.yml" "$java_environment"
+    install_java
     if [ -d "$spark" ]; then return; fi
     echo "dev: installing Spark $pyspark_version and the table formats' jars in $spark"
     local artifact scratch=$spark.partial
     rm -rf "$scratch"
     for artifact in "${!jar_sha256[@]}"; do
-        fetch_jar "$artifact" "$scratch/jars"
+        fetch_jar "$artifact" "${jar_sha256[$artifact]}" "$scratch/jars"
     done
     python -m pip install --quiet --no-deps --target "$scratch/python" \
         "pyspark==$pyspark_version" "py4j==$py4j_version"
