@@ -15,6 +15,7 @@ dependencies:
   - zstd=1.5.7
   - snappy=1.2.2
   - libcurl=8.23.0
+  - librdkafka=2.14.1
   - openssl=3.6.5
   - cpp-httplib=0.43.2
   - aws-sdk-cpp=1.11.833

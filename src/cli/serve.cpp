@@ -5,6 +5,8 @@
 #include "base/error.hpp"
 #include "server/access.hpp"
 #include "server/log.hpp"
+#include "server/postgres/catalog.hpp"
+#include "server/postgres/listener.hpp"
 #include "server/scheduler/scheduler.hpp"
 
 namespace upwell::cli {
@@ -16,6 +18,7 @@ struct ServeOptions {
     std::string certificate;
     std::string key;
     std::vector<std::string> folders;
+    server::postgres::Options postgres;
 };
 
 // Before any thread starts, so that none is stopped by them.
@@ -31,16 +34,29 @@ sigset_t block_signals() {
 
 void serve(const ServeOptions& options) {
     const auto stops = block_signals();
-    const auto lake = std::make_shared<SharedLake>(options.lake, Host(), EngineOptions{Confinement(options.folders)});
+    const auto lake = std::make_shared<SharedLake>(options.lake, Host(), EngineOptions{Confinement(options.folders), server::postgres::add_catalog});
     const auto location = lake->engine()->catalog().location();
     const auto access = server::prepare_access(location, options.host, options.certificate, options.key);
     const server::Scheduler scheduler(lake);
+    const server::postgres::Listener postgres(lake, access, options.postgres);
 
     for (const auto& note : access.notes) server::log(note);
+    server::log("PostgreSQL clients connect to " + postgres.address());
     server::log("Serving " + location);
     int stop = 0;
     sigwait(&stops, &stop);
     server::log("Stopping");
+}
+
+void add_postgres_options(CLI::App& command, server::postgres::Options& options) {
+    command.add_option("--pg-port", options.port, "The port for PostgreSQL clients; 0 picks a free one")
+        ->capture_default_str();
+    const auto add_limit = [&](const char* name, unsigned& limit, const char* help) {
+        command.add_option(name, limit, help)->check(CLI::PositiveNumber)->capture_default_str();
+    };
+    add_limit("--pg-max-connections", options.max_connections, "How many of them may be connected at once");
+    add_limit("--pg-login-seconds", options.login_seconds, "How long one may take to log in");
+    add_limit("--pg-idle-seconds", options.idle_seconds, "How long one may neither send nor read");
 }
 
 }  // namespace
@@ -60,6 +76,7 @@ void add_serve_command(CLI::App& app) {
     certificate->needs(key);
     command->add_option("--allow-folder", options->folders, "A folder or a URL that statements may read and write")
         ->allow_extra_args(false);
+    add_postgres_options(*command, options->postgres);
     command->callback([options] { serve(*options); });
 }
 

@@ -1,6 +1,7 @@
 """A running `upwell serve`, on loopback."""
 
 import os
+import re
 import subprocess
 import time
 
@@ -25,11 +26,12 @@ class Server:
         self.log_path = folder / "server.log"
         own = {"XDG_STATE_HOME": str(folder), "UPWELL_PASSWORD": PASSWORD, "UPWELL_READER_PASSWORD": READER_PASSWORD}
         variables = {name: value for name, value in (os.environ | own | (environment or {})).items() if value}
-        command = ["upwell", "serve", str(lake), *map(str, arguments)]
+        command = ["upwell", "serve", str(lake), "--pg-port", "0", *map(str, arguments)]
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(command, env=variables, stderr=log)
         wait_until(lambda: "Serving" in self.log() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log()
+        self.port = int(re.search(r"PostgreSQL clients connect to .*:(\d+)", self.log())[1])
 
     def log(self):
         return self.log_path.read_text()
