@@ -68,12 +68,16 @@ Confinement::Confinement(const std::vector<std::string>& folders) {
 
 void Confinement::apply_to(duckdb::DatabaseInstance& database) const {
     for (const auto* name : kBarredFunctions) {
-        duckdb::TableFunction function(name, {}, nullptr, refuse_call);
-        function.varargs = duckdb::LogicalType::ANY;
         const auto transaction = duckdb::CatalogTransaction::GetSystemTransaction(database);
         auto& schema = duckdb::Catalog::GetSystemCatalog(database).GetSchema(transaction, DEFAULT_SCHEMA);
-        if (auto entry = schema.GetEntry(transaction, duckdb::CatalogType::TABLE_FUNCTION_ENTRY, name))
-            entry->Cast<duckdb::TableFunctionCatalogEntry>().functions = duckdb::TableFunctionSet(function);
+        auto entry = schema.GetEntry(transaction, duckdb::CatalogType::TABLE_FUNCTION_ENTRY, name);
+        if (!entry) continue;
+        for (auto& function : entry->Cast<duckdb::TableFunctionCatalogEntry>().functions.functions) {
+            function.name = name;
+            function.bind = refuse_call;
+            function.bind_replace = nullptr;
+            function.bind_operator = nullptr;
+        }
     }
     for (const auto& folder : folders_) {
         if (folder.starts_with('/')) database.config.AddAllowedDirectory(folder);

@@ -48,13 +48,15 @@ def test_psql_describes_each_kind_of_relation(server):
         "amount|numeric(10,2)||not null|0",
         "tags|text[]|||",
         "sold|timestamp with time zone|||",
+        "Indexes:",
+        '"sale_pkey" PRIMARY KEY, btree (shop, id)',
     ]
     assert psql(server, r"\d total")[::3] == ['Materialized view "default.total"', "amount|numeric(38,2)|||"]
     assert psql(server, r"\d big_sale")[::2] == ['View "default.big_sale"', "id|integer|||"]
     assert psql(server, r'\d other."Odd name"')[2:] == ["flag|boolean|||", "day|date|||"]
     commands = [r"\d+ sale", r"\d+ total", r"\d+ big_sale", r"\dt+", r"\dn+", r"\l+", r"\du"]
-    details = "\n".join(psql(server, r"\pset format aligned", *commands))
-    for words in ('"sale_pkey" PRIMARY KEY, btree (shop, id)', "in euros", "GROUP BY shop", "What was sold", "reader"):
+    details = "\n".join(psql(server, *commands))
+    for words in ("in euros", "GROUP BY shop", "What was sold", "reader"):
         assert words in details
 
 

@@ -70,6 +70,7 @@ def test_flush_sends_the_replies_so_far(wire, client, table):
     [
         ("SELECT shop FROM sale WHERE id = $1 AND amount > $2", ["t 23 1700", "T"]),
         ("SELECT $1", ["t 25", "T"]),
+        ("SELECT amount * $1, $2 FROM sale", ["t 1700 25", "T"]),
         ("FROM sale WHERE id = ANY($1) LIMIT $2", ["t 1007 20", "T"]),
         ("INSERT INTO sale (id, shop) VALUES ($1, $2)", ["t 23 25", "n"]),
         ("REFRESH MATERIALIZED VIEW total", ["t", "T"]),

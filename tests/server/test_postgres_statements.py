@@ -31,7 +31,7 @@ def test_command_tags(client):
         ("DELETE FROM tagged WHERE n = 1 RETURNING n", "DELETE 1"),
         ("MERGE INTO tagged USING (SELECT 9 AS n) USING (n) WHEN NOT MATCHED THEN INSERT", "MERGE 1"),
         ("/* a comment */ (FROM tagged)", "SELECT 4"),
-        ("CREATE OR REPLACE TABLE copied AS FROM tagged", "SELECT 4"),
+        ("CREATE OR REPLACE TABLE copied AS FROM tagged", "CREATE TABLE"),
         ("CREATE MATERIALIZED VIEW counted AS SELECT count(*) FROM tagged", "CREATE MATERIALIZED VIEW"),
         ("REFRESH MATERIALIZED VIEW counted", "REFRESH MATERIALIZED VIEW"),
         ("TRUNCATE copied", "TRUNCATE TABLE"),

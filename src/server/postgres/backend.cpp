@@ -108,7 +108,7 @@ Outcome Backend::run_in_engine(const Command& command, const Parameters& paramet
     if (gives == duckdb::StatementReturnType::QUERY_RESULT)
         return {command.tag, kAllRows, std::make_shared<Rows>(std::move(result))};
     if (gives != duckdb::StatementReturnType::CHANGED_ROWS || result->RowCount() == 0) return {command.tag};
-    return {command.tag == "CREATE TABLE" ? "SELECT" : command.tag, result->GetValue(0, 0).GetValue<uint64_t>()};
+    return {command.tag, result->GetValue(0, 0).GetValue<uint64_t>()};
 }
 
 Outcome Backend::end_transaction(const Command& command, TokenCursor& cursor) {

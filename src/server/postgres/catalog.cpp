@@ -1,7 +1,6 @@
 #include "server/postgres/catalog.hpp"
 
 #include <array>
-#include <duckdb/function/cast/cast_function_set.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 
 #include "server/postgres/catalog_facts.hpp"
@@ -69,18 +68,19 @@ constexpr auto kMacros = std::to_array<Macro>({
                 END
          FROM pg_relation_facts() WHERE relation_oid + 1 = wanted::BIGINT))"},
 
-    // A lake has no sequences, rules, triggers, procedures or publications.
+    // A lake has no sequences, rules, triggers, procedures, publications or child tables.
     {"pg_get_serial_sequence", "relation, column_name", "NULL::VARCHAR"},
     {"pg_get_ruledef", "wanted, pretty", "NULL::VARCHAR"},
     {"pg_get_triggerdef", "wanted, pretty", "NULL::VARCHAR"},
     {"pg_get_statisticsobjdef_columns", "wanted", "NULL::VARCHAR"},
     {"pg_get_function_result", "wanted", "NULL::VARCHAR"},
     {"pg_get_function_arguments", "wanted", "NULL::VARCHAR"},
+    {"pg_partition_ancestors", "wanted", "wanted::regclass"},
     {"pg_relation_is_publishable", "wanted", "false"},
 });
 
 constexpr auto kInformationMacros = std::to_array<Macro>({
-    {"_pg_expandarray", "items", "unnest(list_transform(items::SMALLINT[], lambda item, place: {x: item, n: place}))"},
+    {"_pg_expandarray", "items", "unnest(list_transform(items, lambda item, place: {x: item, n: place}))"},
 });
 
 void format_type(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
@@ -98,10 +98,6 @@ void add_types(duckdb::ExtensionLoader& loader) {
     loader.RegisterType("name", LogicalType::VARCHAR);
     loader.RegisterType("regproc", LogicalType::VARCHAR);
     loader.RegisterType("jsonb", LogicalType::JSON());
-    loader.RegisterType("int2vector", int2vector_type());
-    // So that the functions of lists take it.
-    loader.RegisterCastFunction(int2vector_type(), LogicalType::LIST(LogicalType::SMALLINT),
-                                duckdb::DefaultCasts::ReinterpretCast, 1);
 }
 
 }  // namespace

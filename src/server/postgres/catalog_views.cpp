@@ -64,8 +64,8 @@ constexpr auto kCatalog = std::to_array<View>({
         SELECT relation_oid + 1 AS indexrelid, relation_oid AS indrelid, len(key_numbers)::int2 AS indnatts,
             indnatts AS indnkeyatts, true AS indisunique, true AS indisprimary, false AS indisexclusion,
             true AS indimmediate, false AS indisclustered, true AS indisvalid, true AS indisready, true AS indislive,
-            false AS indisreplident, key_numbers::int2vector AS indkey, [0::oid FOR k IN key_numbers] AS indcollation,
-            indcollation AS indclass, [0 FOR k IN key_numbers]::int2vector AS indoption, NULL::text AS indexprs,
+            false AS indisreplident, key_numbers AS indkey, [0::oid FOR k IN key_numbers] AS indcollation,
+            indcollation AS indclass, [0::int2 FOR k IN key_numbers] AS indoption, NULL::text AS indexprs,
             NULL::text AS indpred
         FROM pg_relation_facts() WHERE key_numbers <> [])"},
     {"pg_constraint", R"(

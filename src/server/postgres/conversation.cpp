@@ -95,6 +95,7 @@ public:
     void run() {
         end_batch();
         for (auto message = next(); message.type != kTerminate; message = next()) {
+            session_.throw_if_ended();
             if (has_failed_ && message.type != kSync) continue;
             if (message.type != kSync) guarded([&] { answer(message); });
             if (message.type == kSync || message.type == kQuery || message.type == kFunctionCall) end_batch();

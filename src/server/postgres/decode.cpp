@@ -33,12 +33,21 @@ Value numeric_value(const std::string& text) {
     const auto exponent = power.empty() ? 0 : whole_number(power);
     if (text.find_first_not_of("+-.0123456789") < mantissa_end || !exponent || power.size() > 4) return approximate();
 
-    const auto point = static_cast<int64_t>(std::min(text.find('.'), mantissa_end));
-    const auto first_digit = std::min(static_cast<int64_t>(std::min(text.find_first_not_of("+-0"), text.size())), point);
-    const auto scale = std::max<int64_t>(std::max<int64_t>(mantissa_end - point - 1, 0) - *exponent, 0);
-    const auto width = std::max<int64_t>(point - first_digit + *exponent, 0) + scale;
+    // The engine cannot read every exponent as a decimal, so the point is moved here.
+    const size_t sign_end = std::min(text.find_first_not_of("+-"), mantissa_end);
+    auto digits = text.substr(sign_end, mantissa_end - sign_end);
+    const size_t point = std::min(digits.find('.'), digits.size());
+    digits.erase(point, 1);
+    if (digits.empty()) return approximate();
+    const auto shift = *exponent - static_cast<int64_t>(digits.size() - point);
+    const size_t scale = std::max<int64_t>(-shift, 0);
+    digits.append(std::max<int64_t>(shift, 0), '0');
+    digits.erase(0, digits.find_first_not_of('0'));
+    const size_t width = std::max({digits.size(), scale, size_t{1}});
     if (width > duckdb::Decimal::MAX_WIDTH_DECIMAL) return approximate();
-    return Value(text).DefaultCastAs(LogicalType::DECIMAL(std::max<int64_t>(width, 1), scale));
+    digits.insert(0, width + 1 - digits.size(), '0');
+    digits.insert(digits.size() - scale, ".");
+    return Value(text.substr(0, sign_end) + digits).DefaultCastAs(LogicalType::DECIMAL(width, scale));
 }
 
 // In hexadecimal after \x, or else with octal escapes.

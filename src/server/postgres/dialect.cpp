@@ -145,7 +145,11 @@ int catalog_habit(const Place& place) {
     if (place[0].text == "'{0}'" && place[-1].is("=")) return place.replace(1, "[0]");
     if (place[0].text.starts_with("'pg_catalog.") && place.is_cast(1))
         return place.replace(1, fmt::format("'{}", place[0].text.substr(place[0].text.find('.') + 1)));
+    if (place[0].is("current_setting") && place[2].is("$")) return place.replace(1, "pg_setting");
     if (place[0].is("json_build_object")) return place.replace(1, "json_object");
+    // In a select list it gives rows, not a list.
+    if (place.is_any(-1, {"SELECT", ","}) && place[0].is("generate_series") && place[1].is("("))
+        return place.replace(place.after(1), fmt::format("unnest({})", place.text(0, place.after(1))));
     // The alias of a function that gives one column names that column too.
     if (place[-1].is("FROM") && place.is_any(0, {"unnest", "generate_series"}) && place[1].is("(")) {
         const int alias = place.after(1) + (place[place.after(1)].is("AS") ? 1 : 0);

@@ -77,7 +77,9 @@ const char* code_of(const duckdb::ErrorData& error) {
 ClientError to_client_error(const std::exception& error) {
     if (const auto* own = dynamic_cast<const ClientError*>(&error)) return *own;
     const duckdb::ErrorData data(error);
-    return {Severity::Error, is_fault(error, Fault::Conflict) ? "40001" : code_of(data), data.RawMessage()};
+    // A trace would show the server's paths.
+    const auto message = data.RawMessage().substr(0, data.RawMessage().find("\n\nStack Trace:"));
+    return {Severity::Error, is_fault(error, Fault::Conflict) ? "40001" : code_of(data), message};
 }
 
 void write_error(std::string& output, const ClientError& error) {

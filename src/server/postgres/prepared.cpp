@@ -1,6 +1,7 @@
 #include "server/postgres/prepared.hpp"
 
 #include <algorithm>
+#include <array>
 #include <duckdb/function/cast_rules.hpp>
 
 #include "base/tasks.hpp"
@@ -12,8 +13,7 @@ namespace {
 using duckdb::LogicalType;
 
 bool is_known(const LogicalType& type) {
-    return type.IsComplete() && type.id() != duckdb::LogicalTypeId::UNKNOWN &&
-           type.id() != duckdb::LogicalTypeId::SQLNULL;
+    return type.IsValid() && type.id() != duckdb::LogicalTypeId::SQLNULL;
 }
 
 // Text of no type is a literal to the engine, which casts it as the statement needs. It would misread arrays, bytes
@@ -23,6 +23,19 @@ bool needs_type(const Argument& argument) {
     const auto text = *argument.bytes;
     const bool is_moment = text.find_first_of("0123456789") == 0 && text.find_first_of(" :") != std::string_view::npos;
     return argument.format == Format::Binary || text.starts_with('{') || text.starts_with("\\x") || is_moment;
+}
+
+bool is_unresolved(const LogicalType& type) { return type.id() == duckdb::LogicalTypeId::UNKNOWN; }
+
+// Casts of the parameters show in the names of columns, and in the digits of numbers.
+Heading without_casts(Heading heading, const Description& plain) {
+    for (size_t column = 0; column < heading.size(); ++column) {
+        auto& field = heading[column];
+        const bool is_alike = plain.names.size() == heading.size() && !is_unresolved(plain.types[column]);
+        if (is_alike) field.name = plain.names[column];
+        if (!is_alike || wire_type(plain.types[column]).modifier != field.type.modifier) field.type.modifier = -1;
+    }
+    return heading;
 }
 
 bool can_stand_for(const WireType& actual, const WireType& promised) {
@@ -77,33 +90,42 @@ std::optional<Heading> Prepared::describe_with(WatchedSession& session, const Ty
     return heading;
 }
 
-Heading Prepared::describe(WatchedSession& session) {
-    const bool is_engines = command_.may_give_rows || command_.kind == Kind::Write;
-    const auto plain = is_engines ? infer(session) : Description();
-    const auto with_open_as = [&](const LogicalType& type) {
-        auto types = types_;
-        for (auto& open : types) open = open.value_or(wire_type(type));
-        return types;
-    };
-    const auto unresolved = [](const LogicalType& type) { return type.id() == duckdb::LogicalTypeId::UNKNOWN; };
-    if (command_.may_give_rows && !command_.parameters.empty()) {
-        for (const auto guess : {LogicalType::VARCHAR, LogicalType::BIGINT}) {
-            auto heading = describe_with(session, with_open_as(guess));
-            if (!heading) continue;
-            types_ = with_open_as(guess);
-            for (size_t column = 0; column < heading->size(); ++column) {
-                // The casts show in names, and in the digits of numbers.
-                const bool is_alike = plain.names.size() == heading->size() && !unresolved(plain.types[column]);
-                if (is_alike) (*heading)[column].name = plain.names[column];
-                auto& modifier = (*heading)[column].type.modifier;
-                if (!is_alike || wire_type(plain.types[column]).modifier != modifier) modifier = -1;
+Prepared::Types Prepared::with_open_as(const LogicalType& type) const {
+    auto types = types_;
+    for (auto& open : types) open = open.value_or(wire_type(type));
+    return types;
+}
+
+std::optional<Heading> Prepared::guess_open_types(WatchedSession& session) {
+    constexpr size_t kMaxSecondGuesses = 16;
+    // A fraction comes before a whole number, which would round it.
+    for (const auto& guess : std::array<LogicalType, 3>{LogicalType::VARCHAR, LogicalType::DECIMAL(38, 9), LogicalType::BIGINT}) {
+        auto types = with_open_as(guess);
+        auto heading = describe_with(session, types);
+        if (!heading) continue;
+        // Some of them have to be numbers, but perhaps not all.
+        for (size_t index = 0; guess != LogicalType::VARCHAR && index < std::min(types.size(), kMaxSecondGuesses); ++index) {
+            if (types_[index]) continue;
+            const auto number = std::exchange(types[index], wire_type(LogicalType::VARCHAR));
+            if (auto with_text = describe_with(session, types)) {
+                heading = std::move(with_text);
+            } else {
+                types[index] = number;
             }
-            return *heading;
         }
+        types_ = std::move(types);
+        return heading;
     }
+    return std::nullopt;
+}
+
+Heading Prepared::describe(WatchedSession& session) {
+    const auto plain = command_.may_give_rows || command_.kind == Kind::Write ? infer(session) : Description();
+    auto typed = command_.may_give_rows && !command_.parameters.empty() ? guess_open_types(session) : std::nullopt;
     types_ = with_open_as(LogicalType::VARCHAR);
     if (!command_.may_give_rows) return {};
-    if (std::ranges::any_of(plain.types, unresolved))
+    if (typed) return without_casts(std::move(*typed), plain);
+    if (std::ranges::any_of(plain.types, is_unresolved))
         refuse(sqlstate::kUnknownParameterType, "the result's types depend on the parameters; cast them, as in $1::int");
     return heading_of(plain.names, plain.types);
 }

@@ -43,6 +43,9 @@ private:
     Description infer(WatchedSession& session);
     // Nothing if the statement does not bind with them.
     std::optional<Heading> describe_with(WatchedSession& session, const Types& types) const;
+    Types with_open_as(const duckdb::LogicalType& type) const;
+    // Gives them the first types with which the statement binds, if there are any.
+    std::optional<Heading> guess_open_types(WatchedSession& session);
 
     Command command_;
     std::vector<uint32_t> declared_oids_;

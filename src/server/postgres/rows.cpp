@@ -8,7 +8,7 @@ Heading heading_of(const duckdb::vector<std::string>& names, const duckdb::vecto
     if (names.size() > INT16_MAX)
         refuse(sqlstate::kLimitExceeded, "the result has {} columns, and the limit is {}", names.size(), INT16_MAX);
     Heading heading;
-    for (size_t column = 0; column < names.size(); ++column) heading.push_back({names[column], wire_type(types[column])});
+    for (size_t column = 0; column < names.size(); ++column) heading.push_back({names[column], column_type(names[column], types[column])});
     return heading;
 }
 
@@ -55,6 +55,7 @@ void Rows::send(Stream& stream, const WatchedSession& session, const Heading& he
             Outgoing message(stream.output(), 'D');
             message.number<int16_t>(encoders.size());
             for (const auto& encode : encoders) encode(stream.output(), row);
+            if (stream.output().size() > INT32_MAX) refuse(sqlstate::kLimitExceeded, "a row is larger than 2 GB");
         }
         count -= end - first;
     }

@@ -91,6 +91,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"client_encoding", "UTF8", encoding, Reporting::Reported},
     {"client_min_messages", "notice", any_text},
     {"DateStyle", "ISO, MDY", date_style, Reporting::Reported},
+    {"default_table_access_method", "heap"},
     {"default_transaction_isolation", "read committed", isolation},
     {"default_transaction_read_only", "off", on_or_off, Reporting::Reported},
     {"extra_float_digits", "1", any_text},
@@ -146,9 +147,9 @@ const Setting* read_name(TokenCursor& cursor) {
 std::string existing_schemas(duckdb::ClientContext& context, const std::string& path) {
     const auto state = LakeDatabase::of(*context.db).names().latest();
     std::vector<std::string> schemas;
-    for (auto name : StringUtil::SplitWithQuote(path)) {
-        if (name.starts_with(fmt::format("{}.", kLakeDatabase))) name.erase(0, name.find('.') + 1);
-        const auto found = state->schemas.find(StringUtil::Lower(canonical_schema(name)));
+    for (TokenCursor cursor(path); !cursor.at_end(); cursor.accept(",")) {
+        cursor.accept("$");
+        const auto found = state->schemas.find(StringUtil::Lower(canonical_schema(cursor.qualified_name().name)));
         if (found != state->schemas.end()) schemas.push_back(found->second);
     }
     if (schemas.empty()) schemas.emplace_back(kDefaultSchema);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <duckdb/common/type_visitor.hpp>
 
 namespace upwell::server::postgres {
 namespace {
@@ -43,6 +44,9 @@ constexpr int32_t kModifierBase = 4;
 
 WireType scalar(Oid oid) { return find_type(static_cast<uint32_t>(oid)).value(); }
 
+// As JSON, its fields would all have the same key.
+bool is_tuple(const LogicalType& type) { return type.id() == Id::STRUCT && duckdb::StructType::IsUnnamed(type); }
+
 WireType list_of(const LogicalType& element) {
     if (element.IsNested()) return scalar(Oid::Json);
     auto type = wire_type(element);
@@ -60,7 +64,7 @@ LogicalType ScalarType::engine_type() const {
 std::span<const ScalarType> scalar_types() { return kScalarTypes; }
 
 std::string WireType::sql_name() const {
-    const auto digits = modifier - kModifierBase;
+    const auto digits = int64_t{modifier} - kModifierBase;
     const bool has_digits = scalar->oid == Oid::Numeric && digits >= 0;
     return fmt::format("{}{}{}", scalar->sql_name, has_digits ? fmt::format("({},{})", digits >> 16, digits & 0xFFFF) : "",
                        is_array ? "[]" : "");
@@ -72,7 +76,7 @@ LogicalType WireType::engine_type() const {
 
 WireType wire_type(const LogicalType& type) {
     if (type.IsJSONType()) return scalar(Oid::Json);
-    if (type.HasAlias()) return scalar(type == int2vector_type() ? Oid::Int2Vector : Oid::Text);
+    if (type.HasAlias() || duckdb::TypeVisitor::Contains(type, is_tuple)) return scalar(Oid::Text);
     switch (type.id()) {
         case Id::TINYINT:
         case Id::UTINYINT: return scalar(Oid::Int2);
@@ -110,10 +114,9 @@ std::optional<WireType> find_type(uint32_t oid) {
     return std::nullopt;
 }
 
-LogicalType int2vector_type() {
-    auto type = LogicalType::LIST(LogicalType::SMALLINT);
-    type.SetAlias("int2vector");
-    return type;
+WireType column_type(const std::string& name, const LogicalType& type) {
+    const bool is_vector = (name == "indkey" || name == "indoption") && type == LogicalType::LIST(LogicalType::SMALLINT);
+    return is_vector ? scalar(Oid::Int2Vector) : wire_type(type);
 }
 
 }  // namespace upwell::server::postgres

@@ -72,9 +72,8 @@ struct WireType {
 
 // Structs, maps and lists that hold anything nested are json. What else PostgreSQL lacks is text.
 WireType wire_type(const duckdb::LogicalType& type);
+// The same, but the vectors of pg_index are told by their names: to the engine they have to be plain lists.
+WireType column_type(const std::string& name, const duckdb::LogicalType& type);
 std::optional<WireType> find_type(uint32_t oid);
-
-// The catalog's list of column numbers, which clients read in a form of its own.
-duckdb::LogicalType int2vector_type();
 
 }  // namespace upwell::server::postgres

@@ -5,8 +5,7 @@ namespace upwell::server::postgres {
 WatchedSession::Work::Work(WatchedSession& session, std::chrono::milliseconds timeout) : session_(session) {
     limit(timeout);
     const std::scoped_lock lock(session.mutex_);
-    if (session.reason_ && session.reason_->severity == Severity::Fatal) throw ClientError(*session.reason_);
-    session.reason_.reset();
+    session.reason_ = session.ending_;
     session.is_working_ = true;
 }
 
@@ -26,6 +25,11 @@ void WatchedSession::replace(std::unique_ptr<Session> session) {
     session_.swap(session);
 }
 
+void WatchedSession::throw_if_ended() const {
+    const std::scoped_lock lock(mutex_);
+    if (ending_) throw ClientError(*ending_);
+}
+
 void WatchedSession::throw_if_interrupted() const {
     const std::scoped_lock lock(mutex_);
     if (reason_) throw ClientError(*reason_);
@@ -37,8 +41,10 @@ ClientError WatchedSession::explain(const ClientError& error) const {
 }
 
 void WatchedSession::interrupt_locked(const ClientError& reason) {
-    if (reason.severity == Severity::Fatal || (is_working_ && !reason_)) reason_ = reason;
-    if (is_working_) session_->cancel();
+    if (reason.severity == Severity::Fatal) ending_ = reason;
+    if (!is_working_) return;
+    reason_ = ending_.value_or(reason);
+    session_->cancel();
 }
 
 void WatchedSession::interrupt(const ClientError& reason) {

@@ -35,6 +35,8 @@ public:
     Session* operator->() const { return session_.get(); }
     duckdb::ClientContext& context() const { return *session_->connection().context; }
 
+    // Throws a fatal reason, if there has been one.
+    void throw_if_ended() const;
     // Throws the reason for which the latest work was interrupted, if it was.
     void throw_if_interrupted() const;
     // That reason, in the place of the engine's bare word that it was interrupted.
@@ -54,6 +56,7 @@ private:
     bool is_working_ = false;
     std::optional<std::chrono::steady_clock::time_point> deadline_;
     std::optional<ClientError> reason_;
+    std::optional<ClientError> ending_;
 };
 
 }  // namespace upwell::server::postgres
