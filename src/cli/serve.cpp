@@ -34,7 +34,8 @@ sigset_t block_signals() {
 
 void serve(const ServeOptions& options) {
     const auto stops = block_signals();
-    const auto lake = std::make_shared<SharedLake>(options.lake, Host(), EngineOptions{Confinement(options.folders), server::postgres::add_catalog});
+    const auto lake = std::make_shared<SharedLake>(
+        options.lake, Host(), EngineOptions{Confinement(options.folders), server::postgres::add_catalog});
     const auto location = lake->engine()->catalog().location();
     const auto access = server::prepare_access(location, options.host, options.certificate, options.key);
     const server::Scheduler scheduler(lake);

@@ -28,7 +28,10 @@ def output_of(*command):
         (r"\dt other.*", ["other|Odd name|table|upwell"]),
         (r"\dv", ["default|big_sale|view|upwell"]),
         (r"\dm t*", ["default|total|materialized view|upwell"]),
-        (r"\d", ["default|big_sale|view|upwell", "default|sale|table|upwell", "default|total|materialized view|upwell"]),
+        (
+            r"\d",
+            ["default|big_sale|view|upwell", "default|sale|table|upwell", "default|total|materialized view|upwell"],
+        ),
         (r"\di", ["default|sale_pkey|index|upwell|sale"]),
         (r"\dn", ["default|upwell", "other|upwell"]),
         (r"\l", ["lake|upwell|UTF8|libc|C|C|||"]),
@@ -159,9 +162,17 @@ def test_information_schema(client):
 
 
 def test_every_relation_of_the_catalog_can_be_read(client):
-    views = client.execute("SELECT schema_name, view_name FROM duckdb_views() WHERE schema_name LIKE '%\\_%' ESCAPE '\\'")
+    views = client.execute(
+        "SELECT schema_name, view_name FROM duckdb_views() WHERE schema_name LIKE '%\\_%' ESCAPE '\\'"
+    )
     counts = {name: client.execute(f"FROM {schema}.{name}").rowcount for schema, name in views.fetchall()}
-    assert [counts[name] for name in ("pg_tables", "pg_matviews", "pg_indexes", "views", "pg_policy")] == [2, 1, 1, 1, 0]
+    assert [counts[name] for name in ("pg_tables", "pg_matviews", "pg_indexes", "views", "pg_policy")] == [
+        2,
+        1,
+        1,
+        1,
+        0,
+    ]
 
 
 def test_oids_outlast_changes_and_restarts(tmp_path):

@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 
+import upwell
 from support.postgres import SHOP, connect, one, psycopg, serving, sqlstate
 
 DENIED = "42501"
@@ -84,7 +85,8 @@ NEVER = [
 
 
 def files(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """But for the server's sign of life, which it keeps renewing."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.parent.name != "servers"}
 
 
 @pytest.fixture(scope="module")
@@ -152,6 +154,27 @@ def test_nobody_reaches_the_machine(server, folders, statement):
     with connect(server) as client:
         assert sqlstate(client, statement.format(**folders)) == DENIED
     assert files(folders["private"]) == before
+
+
+@pytest.mark.parametrize("spelling", ["{private}", "file://{private}", "../../allowed-not"])
+def test_a_log_in_an_allowed_folder_cannot_name_files_outside(server, folders, tmp_path, spelling):
+    original = folders["private"] / "delta"
+    (data,) = original.glob("*.parquet")
+    (entry,) = original.glob("_delta_log/*.json")
+    table = folders["allowed"] / tmp_path.name
+    (table / "_delta_log").mkdir(parents=True)
+    named = f"{spelling.format(**folders)}/delta/{data.name}"
+    (table / "_delta_log" / entry.name).write_text(entry.read_text().replace(data.name, named))
+    with connect(server) as client:
+        client.execute(f"CREATE OR REPLACE EXTERNAL TABLE borrowed USING DELTA LOCATION '{table}'")
+        assert sqlstate(client, "SELECT n::TEXT FROM borrowed") == DENIED
+
+
+def test_the_operators_own_external_tables_need_no_allowed_folder(server, folders):
+    with upwell.connect(folders["lake"]) as operator:
+        operator.execute(f"CREATE EXTERNAL TABLE granted USING DELTA LOCATION '{folders['private']}/delta'")
+    with connect(server, "reader") as reader:
+        assert one(reader, "SELECT n::TEXT FROM granted") == "1"
 
 
 def test_a_table_cannot_be_put_elsewhere(server, folders):

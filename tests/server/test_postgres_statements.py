@@ -165,6 +165,12 @@ def test_a_batch_of_writes_to_one_table_is_one_commit(client, table):
     assert one(client, "SELECT max(version) FROM (DESCRIBE HISTORY t)") == 1
 
 
+def test_a_batch_commits_when_it_moves_on_to_another_table(client, table):
+    batch = "CREATE TABLE u (n INT); INSERT INTO t VALUES (1); INSERT INTO u VALUES (2); FROM absent"
+    assert sqlstate(client, batch) == "42P01"
+    assert (numbers(client), one(client, "SELECT count(*) FROM u")) == ([1], 0)
+
+
 def test_cursors(client):
     client.execute("BEGIN; DECLARE a CURSOR FOR FROM range(9); DECLARE b CURSOR WITH HOLD FOR FROM range(3)")
     assert client.execute("FETCH 2 FROM a").fetchall() == [(0,), (1,)]

@@ -107,6 +107,13 @@ def test_text_of_no_type_takes_the_one_that_the_statement_needs(client):
     assert sqlstate(client, "SELECT %s::INT[]", ["{1,"]) == "22P02"
 
 
+def test_a_literal_of_bytes_may_have_either_form(client):
+    query = r"SELECT CAST('\x0102' AS BLOB), CAST('\x01\x02' AS BLOB), TRY_CAST('\y' AS BLOB)"
+    assert client.execute(query).fetchall() == [(b"\1\2", b"\1\2", None)]
+    client.execute(r"CREATE MATERIALIZED VIEW bytes AS SELECT '\x0102'::bytea FROM sale LIMIT 1")
+    assert one(client, "FROM bytes") == b"\1\2"
+
+
 def test_text_is_spelled_as_postgres_spells_it(server):
     query = """SELECT INTERVAL '14 months -3 days 4 hours', -INTERVAL '1 day 1 second', 'nan'::DOUBLE, 2::DOUBLE,
         DATE '0044-03-15 (BC)', TIMESTAMP '0044-03-15 (BC) 12:00:00', 'infinity'::DATE, ['a b', NULL], [true]"""

@@ -78,7 +78,9 @@ def serving(folder, *arguments):
     environment = aws_environment(1, folder) | {"UPWELL_CACHE_DIR": str(folder / "cache"), "TZ": "UTC"}
     environment |= {name: None for name in os.environ if name.startswith("AWS_") and name not in environment}
     with (
-        mock.patch.dict(os.environ, {name: value for name, value in os.environ.items() if name[:2] != "PG"}, clear=True),
+        mock.patch.dict(
+            os.environ, {name: value for name, value in os.environ.items() if name[:2] != "PG"}, clear=True
+        ),
         closing(Server(folder / "lake", folder / "state", *arguments, environment=environment)) as server,
     ):
         yield server

@@ -81,7 +81,8 @@ private:
     WatchedSession& session_;
     Settings settings_;
     Transaction transaction_;
-    Named<Prepared> statements_{{"prepared statement", sqlstate::kNoSuchStatement, sqlstate::kDuplicateStatement, 10'000}};
+    Named<Prepared> statements_{
+        {"prepared statement", sqlstate::kNoSuchStatement, sqlstate::kDuplicateStatement, 10'000}};
     Named<Portal> portals_{{"cursor", sqlstate::kNoSuchCursor, sqlstate::kDuplicateCursor, 1000}};
 };
 

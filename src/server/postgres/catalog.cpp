@@ -3,6 +3,7 @@
 #include <array>
 #include <duckdb/main/extension/extension_loader.hpp>
 
+#include "server/postgres/bytea.hpp"
 #include "server/postgres/catalog_facts.hpp"
 #include "server/postgres/catalog_views.hpp"
 #include "server/postgres/oids.hpp"
@@ -29,7 +30,8 @@ constexpr auto kMacros = std::to_array<Macro>({
     {"pg_get_userbyid", "wanted", "CASE wanted WHEN 10 THEN 'upwell' WHEN 12 THEN 'reader' END"},
     {"has_table_privilege", "relation, privilege",
      "pg_setting('session_authorization') = 'upwell' OR privilege ILIKE '%select%'"},
-    {"has_table_privilege", "who, relation, privilege", "who::VARCHAR IN ('upwell', '10') OR privilege ILIKE '%select%'"},
+    {"has_table_privilege", "who, relation, privilege",
+     "who::VARCHAR IN ('upwell', '10') OR privilege ILIKE '%select%'"},
     {"has_type_privilege", "wanted, privilege", "true"},
 
     {"to_regclass", "wanted", "TRY_CAST(wanted AS regclass)"},
@@ -110,6 +112,7 @@ void add_catalog(duckdb::DatabaseInstance& database) {
     loader.RegisterFunction(formatter);
     add_types(loader);
     add_oid_types(database);
+    add_bytea_cast(database);
     add_catalog_facts(database);
     register_macros(database, DEFAULT_SCHEMA, kMacros);
     register_macros(database, "information_schema", kInformationMacros);

@@ -61,7 +61,8 @@ std::string query_of(const CatalogObject& object, const SnapshotPtr& snapshot) {
     std::string query;
     attempt([&] {
         if (object.kind == ObjectKind::View) query = view_info(object)->query->ToString();
-        if (object.kind == ObjectKind::MaterializedView && snapshot) query = definition_of(*snapshot, object.name).query;
+        if (object.kind == ObjectKind::MaterializedView && snapshot)
+            query = definition_of(*snapshot, object.name).query;
     });
     return query;
 }
@@ -124,8 +125,8 @@ Facts list_columns(duckdb::ClientContext& context) {
         int32_t number = 0;
         for (const auto& column : columns_of(context, relation.object)) {
             const auto type = wire_type(column.type);
-            rows.push_back({Value::BIGINT(relation.oid), ++number, column.name, Value::BIGINT(type.oid()), type.modifier,
-                            Value::BOOLEAN(!column.nullable), text_or_null(column.default_sql),
+            rows.push_back({Value::BIGINT(relation.oid), ++number, column.name, Value::BIGINT(type.oid()),
+                            type.modifier, Value::BOOLEAN(!column.nullable), text_or_null(column.default_sql),
                             text_or_null(column.comment)});
         }
     }

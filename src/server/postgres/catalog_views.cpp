@@ -141,7 +141,8 @@ constexpr auto kEmptyCatalog = std::to_array<View>({
      "seqrelid oid, seqtypid oid, seqstart int8, seqincrement int8, seqmax int8, seqmin int8, seqcache int8, "
      "seqcycle bool"},
     {"pg_statistic_ext", "oid oid, stxrelid oid, stxname text, stxnamespace oid, stxstattarget int, stxkind text[]"},
-    {"pg_trigger", "oid oid, tgrelid oid, tgname text, tgfoid oid, tgenabled text, tgisinternal bool, tgconstraint oid"},
+    {"pg_trigger",
+     "oid oid, tgrelid oid, tgname text, tgfoid oid, tgenabled text, tgisinternal bool, tgconstraint oid"},
 });
 
 // Unlike PostgreSQL's it has materialized views, as tables, or tools that read only this would not offer them.
@@ -203,7 +204,8 @@ void add_view(duckdb::DatabaseInstance& database, const char* schema, const char
     duckdb::CreateViewInfo info(SYSTEM_CATALOG, schema, name);
     info.query = duckdb::CreateViewInfo::ParseSelect(sql);
     info.temporary = info.internal = true;
-    duckdb::Catalog::GetSystemCatalog(database).CreateView(duckdb::CatalogTransaction::GetSystemTransaction(database), info);
+    duckdb::Catalog::GetSystemCatalog(database).CreateView(duckdb::CatalogTransaction::GetSystemTransaction(database),
+                                                           info);
 }
 
 }  // namespace

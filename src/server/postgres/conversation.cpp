@@ -306,6 +306,8 @@ private:
 
 }  // namespace
 
-void converse(Stream& stream, WatchedSession& session, const Login& login) { Conversation(stream, session, login).run(); }
+void converse(Stream& stream, WatchedSession& session, const Login& login) {
+    Conversation(stream, session, login).run();
+}
 
 }  // namespace upwell::server::postgres

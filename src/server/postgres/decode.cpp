@@ -1,7 +1,6 @@
 #include "server/postgres/decode.hpp"
 
 #include <duckdb/common/string_util.hpp>
-#include <duckdb/common/types/blob.hpp>
 #include <duckdb/common/types/decimal.hpp>
 #include <duckdb/common/types/interval.hpp>
 #include <duckdb/common/types/timestamp.hpp>
@@ -9,6 +8,7 @@
 #include <functional>
 
 #include "base/text.hpp"
+#include "server/postgres/bytea.hpp"
 #include "server/postgres/errors.hpp"
 #include "server/postgres/message.hpp"
 #include "server/postgres/numeric.hpp"
@@ -50,30 +50,6 @@ Value numeric_value(const std::string& text) {
     return Value(text.substr(0, sign_end) + digits).DefaultCastAs(LogicalType::DECIMAL(width, scale));
 }
 
-// In hexadecimal after \x, or else with octal escapes.
-Value bytea_value(std::string_view text) {
-    std::string bytes;
-    if (text.starts_with("\\x")) {
-        if (text.size() % 2 != 0 || !std::ranges::all_of(text.substr(2), StringUtil::CharacterIsHex))
-            refuse(sqlstate::kBadText, "a bytea value is not pairs of hexadecimal digits");
-        for (size_t at = 2; at < text.size(); at += 2)
-            bytes += static_cast<char>(StringUtil::GetHexValue(text[at]) * 16 + StringUtil::GetHexValue(text[at + 1]));
-        return Value::BLOB_RAW(bytes);
-    }
-    for (size_t at = 0; at < text.size(); ++at) {
-        if (text[at] != '\\' || text.substr(++at).starts_with('\\')) {
-            bytes += text[at];
-            continue;
-        }
-        const std::string octal(text.substr(at, 3));
-        if (octal.size() < 3 || octal.find_first_not_of("01234567") != std::string::npos || octal[0] > '3')
-            refuse(sqlstate::kBadText, "a bytea value has a bad escape");
-        bytes += static_cast<char>(std::stoi(octal, nullptr, 8));
-        at += 2;
-    }
-    return Value::BLOB_RAW(bytes);
-}
-
 std::string respell_moment(std::string text, Oid type) {
     const bool is_before_era = text.ends_with(" BC");
     if (is_before_era) text.resize(text.size() - 3);
@@ -88,7 +64,7 @@ std::string respell_moment(std::string text, Oid type) {
 
 Value from_text(duckdb::ClientContext& context, std::string text, const ScalarType& type) {
     if (type.oid == Oid::Numeric) return numeric_value(text);
-    if (type.oid == Oid::Bytea) return bytea_value(text);
+    if (type.oid == Oid::Bytea) return Value::BLOB_RAW(parse_bytea(text));
     if (type.oid == Oid::Bool && (StringUtil::CIEquals(text, "on") || StringUtil::CIEquals(text, "off")))
         return Value::BOOLEAN(text.size() == 2);
     if (type.category == 'D') text = respell_moment(std::move(text), type.oid);
@@ -268,11 +244,13 @@ Value decode(duckdb::ClientContext& context, std::string_view bytes, const WireT
     }
     require_utf8(bytes);
     const auto convert = [&](std::string text) { return from_text(context, std::move(text), *type.scalar); };
-    return type.is_array ? ArrayParser(bytes, type.scalar->engine_type(), convert).parse() : convert(std::string(bytes));
+    return type.is_array ? ArrayParser(bytes, type.scalar->engine_type(), convert).parse()
+                         : convert(std::string(bytes));
 }
 
 Value parse_array(std::string_view text) {
-    return ArrayParser(text, LogicalType::VARCHAR, [](std::string element) { return Value(std::move(element)); }).parse();
+    return ArrayParser(text, LogicalType::VARCHAR, [](std::string element) { return Value(std::move(element)); })
+        .parse();
 }
 
 }  // namespace upwell::server::postgres

@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <duckdb/common/string_util.hpp>
 
 #include "base/text.hpp"
+#include "server/postgres/bytea.hpp"
 #include "server/postgres/catalog_views.hpp"
 #include "server/postgres/decode.hpp"
 #include "server/postgres/settings.hpp"
@@ -67,11 +67,8 @@ std::string list_sql(const duckdb::Value& value) {
 int literal(const Place& place) {
     const auto text = place[0].text;
     if (place[0].kind != TokenKind::String) return 0;
-    if (text.starts_with("'\\x") && place.is_cast(1) && place[3].is("bytea")) {
-        const auto digits = text.substr(3, text.size() - 4);
-        if (std::ranges::all_of(digits, duckdb::StringUtil::CharacterIsHex))
-            return place.replace(1, fmt::format("unhex('{}')", digits));
-    }
+    if (place.is_cast(1) && place[3].is("bytea") && is_hex_bytea(text.substr(1, text.size() - 2)))
+        return place.replace(1, fmt::format("unhex('{}')", text.substr(3, text.size() - 4)));
     const bool is_array = (place.is_cast(1) && place[4].is("[")) ||
                           (place.is_any(-2, {"ANY", "ALL"}) && place[-1].is("(") && place[1].is(")"));
     return text.starts_with("'{") && is_array ? place.replace(1, list_sql(parse_array(contents(place[0])))) : 0;
@@ -135,7 +132,8 @@ int pattern(const Place& place) {
     const int start = place[1].is("*") ? 2 : 1;
     const int end = after_pattern(place, start);
     if (end == 0) return 0;
-    return place.replace(end, fmt::format("~ ('(?s{}).*(?:' || {} || ').*')", start == 2 ? "i" : "", place.text(start, end)));
+    return place.replace(
+        end, fmt::format("~ ('(?s{}).*(?:' || {} || ').*')", start == 2 ? "i" : "", place.text(start, end)));
 }
 
 int catalog_habit(const Place& place) {

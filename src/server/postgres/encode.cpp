@@ -10,6 +10,7 @@
 #include <duckdb/common/types/uuid.hpp>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 
+#include "server/postgres/bytea.hpp"
 #include "server/postgres/errors.hpp"
 #include "server/postgres/message.hpp"
 #include "server/postgres/numeric.hpp"
@@ -75,12 +76,6 @@ constexpr auto kFloatText = [](std::string& output, auto number) {
     }
 };
 
-void append_hex(std::string& output, std::string_view bytes) {
-    constexpr std::string_view kDigits = "0123456789abcdef";
-    output += "\\x";
-    for (const unsigned char byte : bytes) output.append({kDigits[byte >> 4U], kDigits[byte & 15U]});
-}
-
 // The engine puts the era after the date, and PostgreSQL at the end.
 void append_moment(std::string& output, std::string_view text) {
     constexpr std::string_view kEra = " (BC)";
@@ -120,7 +115,7 @@ Cells text_cells(const Source& source, const ScalarType& type) {
             return source.as<bool>(engine_type, [](std::string& output, bool value) { output += value ? 't' : 'f'; });
         case Oid::Float4: return source.as<float>(engine_type, kFloatText);
         case Oid::Float8: return source.as<double>(engine_type, kFloatText);
-        case Oid::Bytea: return source.as_text(append_hex, engine_type);
+        case Oid::Bytea: return source.as_text(append_hex_bytea, engine_type);
         case Oid::Json: return source.as_text(kVerbatim, engine_type);
         case Oid::Interval: return source.as<duckdb::interval_t>(engine_type, append_interval);
         case Oid::Date:
@@ -247,8 +242,9 @@ Cells array_cells(const Source& source, const ScalarType& element, Format format
     auto lists = source.cast(type.id() == duckdb::LogicalTypeId::LIST    ? type
                              : type.id() == duckdb::LogicalTypeId::ARRAY ? duckdb::ArrayType::ConvertToList(type)
                                                                          : LogicalType::LIST(element.engine_type()));
-    const auto elements = scalar_cells(
-        {source.context, duckdb::ListVector::GetEntry(*lists), duckdb::ListVector::GetListSize(*lists)}, element, format);
+    const auto elements =
+        scalar_cells({source.context, duckdb::ListVector::GetEntry(*lists), duckdb::ListVector::GetListSize(*lists)},
+                     element, format);
     const auto* entries = duckdb::FlatVector::GetData<duckdb::list_entry_t>(*lists);
     return {lists, [=, oid = element.oid](std::string& output, size_t row) {
                 if (format == Format::Text) return append_text_array(output, elements, entries[row], style);

@@ -48,9 +48,12 @@ Oids latest_oids(duckdb::ClientContext& context) { return {context, *LakeDatabas
 
 Names relation_names(duckdb::ClientContext& context) {
     // Those that pg_description and its readers name.
-    constexpr auto kCatalogs = std::to_array<std::pair<const char*, int64_t>>(
-        {{"pg_type", 1247}, {"pg_attribute", 1249}, {"pg_proc", 1255}, {"pg_class", 1259}, {"pg_constraint", 2606},
-         {"pg_namespace", 2615}});
+    constexpr auto kCatalogs = std::to_array<std::pair<const char*, int64_t>>({{"pg_type", 1247},
+                                                                               {"pg_attribute", 1249},
+                                                                               {"pg_proc", 1255},
+                                                                               {"pg_class", 1259},
+                                                                               {"pg_constraint", 2606},
+                                                                               {"pg_namespace", 2615}});
     Names names;
     for (const auto& [name, oid] : kCatalogs) names.add(name, oid);
     for (const auto& [object, oid, is_visible] : latest_oids(context).relations) {

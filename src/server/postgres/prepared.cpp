@@ -12,9 +12,7 @@ namespace {
 
 using duckdb::LogicalType;
 
-bool is_known(const LogicalType& type) {
-    return type.IsValid() && type.id() != duckdb::LogicalTypeId::SQLNULL;
-}
+bool is_known(const LogicalType& type) { return type.IsValid() && type.id() != duckdb::LogicalTypeId::SQLNULL; }
 
 // Text of no type is a literal to the engine, which casts it as the statement needs. It would misread arrays, bytes
 // and moments with an offset.
@@ -85,7 +83,8 @@ std::optional<Heading> Prepared::describe_with(WatchedSession& session, const Ty
     std::optional<Heading> heading;
     attempt([&] {
         const auto description = session->describe(text.finish());
-        if (std::ranges::all_of(description.types, is_known)) heading = heading_of(description.names, description.types);
+        if (std::ranges::all_of(description.types, is_known))
+            heading = heading_of(description.names, description.types);
     });
     return heading;
 }
@@ -99,12 +98,14 @@ Prepared::Types Prepared::with_open_as(const LogicalType& type) const {
 std::optional<Heading> Prepared::guess_open_types(WatchedSession& session) {
     constexpr size_t kMaxSecondGuesses = 16;
     // A fraction comes before a whole number, which would round it.
-    for (const auto& guess : std::array<LogicalType, 3>{LogicalType::VARCHAR, LogicalType::DECIMAL(38, 9), LogicalType::BIGINT}) {
+    for (const auto& guess :
+         std::array<LogicalType, 3>{LogicalType::VARCHAR, LogicalType::DECIMAL(38, 9), LogicalType::BIGINT}) {
         auto types = with_open_as(guess);
         auto heading = describe_with(session, types);
         if (!heading) continue;
         // Some of them have to be numbers, but perhaps not all.
-        for (size_t index = 0; guess != LogicalType::VARCHAR && index < std::min(types.size(), kMaxSecondGuesses); ++index) {
+        for (size_t index = 0; guess != LogicalType::VARCHAR && index < std::min(types.size(), kMaxSecondGuesses);
+             ++index) {
             if (types_[index]) continue;
             const auto number = std::exchange(types[index], wire_type(LogicalType::VARCHAR));
             if (auto with_text = describe_with(session, types)) {
@@ -126,7 +127,8 @@ Heading Prepared::describe(WatchedSession& session) {
     if (!command_.may_give_rows) return {};
     if (typed) return without_casts(std::move(*typed), plain);
     if (std::ranges::any_of(plain.types, is_unresolved))
-        refuse(sqlstate::kUnknownParameterType, "the result's types depend on the parameters; cast them, as in $1::int");
+        refuse(sqlstate::kUnknownParameterType,
+               "the result's types depend on the parameters; cast them, as in $1::int");
     return heading_of(plain.names, plain.types);
 }
 

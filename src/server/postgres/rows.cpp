@@ -8,7 +8,8 @@ Heading heading_of(const duckdb::vector<std::string>& names, const duckdb::vecto
     if (names.size() > INT16_MAX)
         refuse(sqlstate::kLimitExceeded, "the result has {} columns, and the limit is {}", names.size(), INT16_MAX);
     Heading heading;
-    for (size_t column = 0; column < names.size(); ++column) heading.push_back({names[column], column_type(names[column], types[column])});
+    for (size_t column = 0; column < names.size(); ++column)
+        heading.push_back({names[column], column_type(names[column], types[column])});
     return heading;
 }
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <duckdb/catalog/catalog_search_path.hpp>
 #include <duckdb/main/client_context.hpp>
-#include <duckdb/main/client_data.hpp>
 #include <duckdb/main/client_context_state.hpp>
+#include <duckdb/main/client_data.hpp>
 
 #include "base/text.hpp"
 #include "server/postgres/message.hpp"
@@ -121,8 +121,8 @@ constexpr auto kSettings = std::to_array<Setting>({
 constexpr std::array kEngineSettings{"TimeZone", "search_path"};
 
 const Setting* find_setting(const std::string& name) {
-    const auto* found =
-        std::ranges::find_if(kSettings, [&](const Setting& setting) { return StringUtil::CIEquals(setting.name, name); });
+    const auto* found = std::ranges::find_if(
+        kSettings, [&](const Setting& setting) { return StringUtil::CIEquals(setting.name, name); });
     return found == kSettings.end() ? nullptr : found;
 }
 
@@ -179,6 +179,8 @@ std::optional<std::string> query_for_show(const std::string& statement) {
     if (shows_all) return "SELECT name, setting, short_desc AS description FROM pg_catalog.pg_settings";
     return fmt::format("SELECT {} AS {}", setting_sql(setting->name), quote_name(setting->name));
 }
+
+bool has_published_settings(duckdb::ClientContext& context) { return Published::of(context).values != nullptr; }
 
 SettingValues published_settings(duckdb::ClientContext& context) {
     const auto& published = Published::of(context).values;
@@ -292,7 +294,8 @@ void Settings::publish() const { Published::of(session_.context()).values = valu
 void Settings::report(std::string& output) {
     if (reported_ == values_) return;
     for (const auto& setting : kSettings) {
-        if (setting.reporting == Reporting::Reported && (!reported_ || reported_->at(setting.name) != get(setting.name)))
+        if (setting.reporting == Reporting::Reported &&
+            (!reported_ || reported_->at(setting.name) != get(setting.name)))
             Outgoing(output, 'S').text(setting.name).text(get(setting.name));
     }
     reported_ = values_;

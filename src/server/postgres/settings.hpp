@@ -23,6 +23,8 @@ bool is_setting(const std::string& name);
 std::string setting_sql(const std::string& name);
 // Nothing if the SHOW is the engine's.
 std::optional<std::string> query_for_show(const std::string& statement);
+// True only of a client's connection.
+bool has_published_settings(duckdb::ClientContext& context);
 // Those that were last published to it, or else the defaults.
 SettingValues published_settings(duckdb::ClientContext& context);
 

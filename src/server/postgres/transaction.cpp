@@ -45,11 +45,13 @@ void Transaction::warn(const char* code, const std::string& message) {
 
 void Transaction::begin(TokenCursor& cursor) {
     auto modes = read_modes(cursor);
-    if (status_ != Status::Idle) return warn(sqlstate::kActiveTransaction, "there is already a transaction in progress");
+    if (status_ != Status::Idle)
+        return warn(sqlstate::kActiveTransaction, "there is already a transaction in progress");
     points_ = {{.settings = settings_.state(), .commits = commits_}};
     status_ = Status::InBlock;
     // So that a change of the defaults leaves this one alone.
-    for (const auto* name : {"transaction_isolation", "transaction_read_only"}) modes.emplace(name, settings_.get(name));
+    for (const auto* name : {"transaction_isolation", "transaction_read_only"})
+        modes.emplace(name, settings_.get(name));
     auto state = settings_.state();
     state.transaction = std::move(modes);
     settings_.restore(std::move(state));

@@ -66,8 +66,8 @@ std::span<const ScalarType> scalar_types() { return kScalarTypes; }
 std::string WireType::sql_name() const {
     const auto digits = int64_t{modifier} - kModifierBase;
     const bool has_digits = scalar->oid == Oid::Numeric && digits >= 0;
-    return fmt::format("{}{}{}", scalar->sql_name, has_digits ? fmt::format("({},{})", digits >> 16, digits & 0xFFFF) : "",
-                       is_array ? "[]" : "");
+    return fmt::format("{}{}{}", scalar->sql_name,
+                       has_digits ? fmt::format("({},{})", digits >> 16, digits & 0xFFFF) : "", is_array ? "[]" : "");
 }
 
 LogicalType WireType::engine_type() const {
@@ -115,7 +115,8 @@ std::optional<WireType> find_type(uint32_t oid) {
 }
 
 WireType column_type(const std::string& name, const LogicalType& type) {
-    const bool is_vector = (name == "indkey" || name == "indoption") && type == LogicalType::LIST(LogicalType::SMALLINT);
+    const bool is_vector =
+        (name == "indkey" || name == "indoption") && type == LogicalType::LIST(LogicalType::SMALLINT);
     return is_vector ? scalar(Oid::Int2Vector) : wire_type(type);
 }
 
