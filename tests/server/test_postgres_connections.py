@@ -128,7 +128,8 @@ def test_fifty_clients_read_whole_versions_during_refreshes(server):
     with connect(server) as writer, ThreadPoolExecutor(clients) as pool:
         writer.execute("""
             CREATE TABLE account AS SELECT range AS id, 100 AS balance, 0 AS stamp FROM range(2000);
-            CREATE MATERIALIZED VIEW branch AS SELECT id % 20, sum(balance), min(stamp), max(stamp) FROM account GROUP BY 1
+            CREATE MATERIALIZED VIEW branch AS
+                SELECT id % 20, sum(balance), min(stamp), max(stamp) FROM account GROUP BY 1
         """)
         readers = [pool.submit(read, number) for number in range(clients)]
         try:

@@ -120,6 +120,7 @@ def binary(oid, value):
         (binary(23, b"\0\0\1"), "22P03"),
         (binary(1083, struct.pack("!q", -1)), "22P03"),
         (binary(1700, struct.pack("!hhhhh", 1, 0, 0, 0, 10_000)), "22P03"),
+        (binary(1700, struct.pack("!hhhhh", 1, 32_767, 0, 0, 1)), "22P03"),
         (binary(1007, struct.pack("!iiiii", 1, 0, 23, 2**31 - 1, 1)), "22P03"),
         (binary(869, b"\2 \0\4\x7f\0\0\1"), "0A000"),
     ],

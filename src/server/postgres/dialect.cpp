@@ -10,6 +10,7 @@
 #include "server/postgres/decode.hpp"
 #include "server/postgres/settings.hpp"
 #include "sql/cursor.hpp"
+#include "sql/dialect.hpp"
 #include "sql/respelling.hpp"
 
 namespace upwell::server::postgres {
@@ -167,7 +168,8 @@ std::string respell_literals(const std::string& statement) { return respell(stat
 
 std::string respell_query(const std::string& statement) {
     const auto text = respell(respell_literals(respell(statement, qualifier)), ConnectionFunctions());
-    return std::ranges::any_of(tokenize(text), names_catalog) ? respell(text, catalog_habit) : text;
+    // The engine's own pass refuses deep nesting, over which these rules would take quadratic time.
+    return std::ranges::any_of(tokenize(text), names_catalog) ? respell(to_duckdb_dialect(text), catalog_habit) : text;
 }
 
 }  // namespace upwell::server::postgres

@@ -10,6 +10,8 @@ namespace {
 
 constexpr int kGroupDigits = 4;
 constexpr uint16_t kBase = 10'000;
+// On either side of the point. Even a double holds no more.
+constexpr int kMaxDigits = 400;
 
 enum Sign : uint16_t {
     kPositive = 0,
@@ -55,13 +57,14 @@ std::string read_binary_numeric(Fields& fields) {
     std::vector<uint16_t> groups(fields.number<uint16_t>());
     const int weight = fields.number<int16_t>();
     const auto sign = fields.number<uint16_t>();
-    const size_t scale = fields.number<uint16_t>();
+    const size_t scale = std::min<size_t>(fields.number<uint16_t>(), kMaxDigits);
     for (auto& group : groups) group = fields.number<uint16_t>();
     if (sign == kNotANumber) return "NaN";
     if (sign == kInfinity) return "Infinity";
     if (sign == kMinusInfinity) return "-Infinity";
     if ((sign != kPositive && sign != kNegative) || std::ranges::any_of(groups, [](auto g) { return g >= kBase; }))
         refuse(sqlstate::kBadBinary, "a numeric value has a bad sign or digit");
+    if (weight * kGroupDigits > kMaxDigits) refuse(sqlstate::kBadBinary, "a numeric value is out of range");
 
     const auto digits_at = [&](int index) {
         return fmt::format("{:04}", index >= 0 && index < std::ssize(groups) ? groups[index] : 0);

@@ -23,7 +23,7 @@ constexpr std::string_view kBound = "SCRAM-SHA-256-PLUS";
 
 enum Step : int32_t { kOffer = 10, kContinue = 11, kFinal = 12 };
 
-std::string hmac(std::string_view key, std::string_view text) {
+std::string hmac(const std::string& key, const std::string& text) {
     std::string sum(SHA256_DIGEST_LENGTH, '\0');
     ensure(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), const_data_ptr_cast(text.data()), text.size(),
                 data_ptr_cast(sum.data()), nullptr) != nullptr,
@@ -31,7 +31,7 @@ std::string hmac(std::string_view key, std::string_view text) {
     return sum;
 }
 
-std::string sha256(std::string_view text) {
+std::string sha256(const std::string& text) {
     std::string sum(SHA256_DIGEST_LENGTH, '\0');
     SHA256(const_data_ptr_cast(text.data()), text.size(), data_ptr_cast(sum.data()));
     return sum;
