@@ -27,7 +27,10 @@ Result run_parsed(Statement& statement, duckdb::unique_ptr<duckdb::SQLStatement>
     Pins::of(statement.context()).forget_uses();
     duckdb::case_insensitive_map_t<duckdb::BoundParameterData> values;
     for (const auto& [name, value] : parameters) values.emplace(name, duckdb::BoundParameterData(value));
-    const auto pending = statement.connection.PendingQuery(std::move(parsed), values, /*query_parameters=*/false);
+    duckdb::QueryParameters how;
+    // So that no client can exhaust a server's memory with one result.
+    if (statement.role != Role::Owner) how.memory_type = duckdb::QueryResultMemoryType::BUFFER_MANAGED;
+    const auto pending = statement.connection.PendingQuery(std::move(parsed), values, how);
     if (pending->HasError()) pending->ThrowError();
     auto result = pending->Execute();
     if (const auto error = std::exchange(StatementNotes::of(statement.context()).commit_error, nullptr)) {

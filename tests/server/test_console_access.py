@@ -204,7 +204,7 @@ def test_a_given_certificate_is_used(tmp_path):
 def test_a_port_in_use_is_reported(server, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     port = Client(server).port
-    command = ["upwell", "serve", tmp_path / "lake", "--http-port", str(port)]
+    command = ["upwell", "serve", tmp_path / "lake", "--pg-port", "0", "--http-port", str(port)]
     second = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert second.returncode == 1
     assert f"cannot listen on port {port} of 127.0.0.1: Address already in use" in second.stderr

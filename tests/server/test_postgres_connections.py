@@ -44,6 +44,29 @@ def test_tls_is_needed_where_the_host_is_not_known_to_be_loopback(tmp_path):
             assert one(client, "SELECT %s", [large]) == large
 
 
+def test_a_given_certificate_is_served(tmp_path):
+    for name in ("maker", "user"):
+        (tmp_path / name).mkdir()
+    with serving(tmp_path / "maker"):
+        (certificate,) = tmp_path.rglob("tls.pem")
+    with (
+        serving(tmp_path / "user", "--tls-cert", certificate, "--tls-key", certificate) as server,
+        connect(server, sslmode="verify-full", sslrootcert=certificate) as client,
+    ):
+        assert one(client, "SELECT 1") == 1
+
+
+def test_a_result_that_exceeds_memory_spills(server):
+    with connect(server) as client:
+        client.execute("CREATE VCLUSTER narrow THREADS 1 MEMORY '64MiB'")
+        client.execute("USE VCLUSTER narrow")
+        with client.transaction(), client.cursor("large") as cursor:
+            cursor.execute("SELECT repeat('x', 1000) || range FROM range(150000)")
+            assert cursor.fetchone() == ("x" * 1000 + "0",)
+            assert one(client, "SELECT sum(temporary_storage_bytes) FROM duckdb_memory()") > 0
+            assert cursor.fetchall()[-1] == ("x" * 1000 + "149999",)
+
+
 def test_a_port_in_use_and_a_bad_certificate_are_clear_errors(server, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     bad = tmp_path / "bad.pem"
@@ -52,7 +75,7 @@ def test_a_port_in_use_and_a_bad_certificate_are_clear_errors(server, tmp_path, 
         (["--pg-port", str(server.port)], "--pg-port chooses another"),
         (["--pg-port", "0", "--tls-cert", bad, "--tls-key", bad], "cannot use the certificate"),
     ]:
-        command = ["upwell", "serve", tmp_path / "lake", *arguments]
+        command = ["upwell", "serve", tmp_path / "lake", "--http-port", "0", *arguments]
         finished = subprocess.run(command, capture_output=True, text=True, timeout=30)
         assert finished.returncode == 1 and words in finished.stderr
 
