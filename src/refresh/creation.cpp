@@ -181,7 +181,7 @@ bool create_view(Workshop& workshop, const Caller& caller, const NewView& view, 
     if (view.build == Build::Deferred) {
         job->set_unbuilt_position(write);
     } else if (compiled->is_streaming()) {
-        job->append_batch(write, OldRows::Replace, record);
+        job->append_batch(view.name, write, OldRows::Replace, record);
     } else {
         job->recompute(write, OldRows::Replace, record);
     }

@@ -72,19 +72,18 @@ RowsEdit& Job::edit(const Relation& relation) {
     return relation.kind == Relation::Kind::View ? write_->rows() : write_->state(relation.id, stored_schema(relation));
 }
 
-LogicalPlan Job::bind(const std::string& sql) {
-    BoundQuery query(place_.context, sql);
-    // What the query names could have been replaced since it was compiled.
+void Job::check_uses() const {
     for (const auto& [key, use] : Pins::of(place_.context).uses()) {
         if (std::ranges::find(compiled_.objects(), use.object) == compiled_.objects().end()) {
             raise_fault(Fault::Conflict, fmt::format("{} was replaced during the refresh", key.name.text()));
         }
     }
-    return query.release();
 }
 
 uint64_t Job::run_query(const std::string& sql, const duckdb::vector<LogicalType>& types, const Outlet& outlet) {
-    return run_whole_query(place_.context, bind(sql), types, outlet);
+    BoundQuery query(place_.context, sql);
+    check_uses();
+    return run_whole_query(place_.context, query.release(), types, outlet);
 }
 
 uint64_t Job::fill(const Outlet& view_rows) {

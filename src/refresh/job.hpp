@@ -55,7 +55,7 @@ public:
     void recompute_partitions(ViewWrite& write, const PartitionSet& chosen, const PartitionSet& stale,
                               RefreshRecord& record);
     // Of a streaming table. False if no source had moved.
-    bool append_batch(ViewWrite& write, OldRows old_rows, RefreshRecord& record);
+    bool append_batch(const ObjectName& name, ViewWrite& write, OldRows old_rows, RefreshRecord& record);
     bool moves_alone() const { return reads_outside_.value_or(compiled_.moves_alone()); }
     // Records the source versions, and nothing else.
     void set_position(ViewWrite& write, const PartitionSet& stale = {}) const;
@@ -77,7 +77,8 @@ public:
     RowsEdit& edit(const Relation& relation) override;
 
 private:
-    duckdb::unique_ptr<duckdb::LogicalOperator> bind(const std::string& sql);
+    // Raises Fault::Conflict if what the query named has been replaced since it was compiled.
+    void check_uses() const;
     uint64_t run_query(const std::string& sql, const duckdb::vector<LogicalType>& types, const Outlet& outlet);
     ViewPosition unbuilt_position(ViewWrite& write) const;
     void check_keys();

@@ -39,15 +39,19 @@ void refuse_loss(const Site& site, const ObjectName& name, const SnapshotPtr& ta
          fmt::join(batch->losses(), " "), consent);
 }
 
-bool Job::append_batch(ViewWrite& write, OldRows old_rows, RefreshRecord& record) {
+bool Job::append_batch(const ObjectName& name, ViewWrite& write, OldRows old_rows, RefreshRecord& record) {
     write_ = &write;
     const auto& table = compiled_.table();
     const auto earlier = old_rows == OldRows::Keep ? view_ : nullptr;
     const BatchScope batch(place_.context, StreamBatch::Purpose::Read, earlier);
-    auto plan = bind(compiled_.definition().query);
+    BoundQuery query(place_.context, compiled_.definition().query);
+    check_uses();
+    // Files may have other columns than when the query was compiled.
+    same_table_as(name, table, compiled_.definition().renamed_columns)(query.fields());
+    auto plan = query.release();
     const bool has_moved = batch->has_moved();
     if (!earlier && view_) {
-        for (const auto& [name, state] : view_->states) write.drop_state(name);
+        for (const auto& [id, state] : view_->states) write.drop_state(id);
         write.rows().reset();
     }
     if (has_moved) {
@@ -74,7 +78,8 @@ void Refresh::refresh_streams() {
     }
     auto job = new_job(now_micros_);
     auto write = new_write(job);
-    const bool has_moved = job.append_batch(write, record_.mode == kFull ? OldRows::Replace : OldRows::Keep, record_);
+    const bool has_moved =
+        job.append_batch(object_->name, write, record_.mode == kFull ? OldRows::Replace : OldRows::Keep, record_);
     if (record_.mode == kFull) return commit(write);
     if (record_.rows_read + record_.rows_inserted == 0 && record_.counts.empty()) record_.mode = kNoData;
     if (has_moved || !is_level_with_inputs() || position_.moves_alone != job.moves_alone()) commit(write);

@@ -1,5 +1,6 @@
 #include "stream/plan.hpp"
 
+#include <duckdb/planner/expression/bound_function_expression.hpp>
 #include <duckdb/planner/operator/list.hpp>
 
 #include "base/error.hpp"

@@ -118,7 +118,8 @@ def test_a_diamond_never_mixes_two_moments(lake, serve):
     lake.execute("""
         CREATE MATERIALIZED VIEW plus TRIGGER ON UPDATE AS SELECT sum(n) AS n FROM t;
         CREATE MATERIALIZED VIEW minus AS SELECT sum(-n) AS n FROM t;
-        CREATE MATERIALIZED VIEW balance TRIGGER ON UPDATE AS SELECT plus.n AS n, plus.n + minus.n AS gap FROM plus, minus""")
+        CREATE MATERIALIZED VIEW balance TRIGGER ON UPDATE AS
+            SELECT plus.n AS n, plus.n + minus.n AS gap FROM plus, minus""")
     serve()
     for number in range(150):
         lake.execute("INSERT INTO t VALUES (1)")
@@ -226,7 +227,8 @@ ENDLESS = "SELECT count(*) FROM t, range(1000000000000) r(i) WHERE hash(i) < n"
 def test_a_running_refresh_is_shown_and_holds_up_no_other(lake, serve, ending):
     lake.execute(f"""
         CREATE VCLUSTER slow THREADS 1 CONCURRENCY 1;
-        CREATE MATERIALIZED VIEW endless TRIGGER ON UPDATE VCLUSTER slow BUILD DEFERRED REFRESH POLICY FULL AS {ENDLESS}""")
+        CREATE MATERIALIZED VIEW endless TRIGGER ON UPDATE VCLUSTER slow BUILD DEFERRED
+            REFRESH POLICY FULL AS {ENDLESS}""")
     server = serve()
     state = "SELECT last(state) FROM refresh_history('endless')"
     wait_for(lake, state, "RUNNING")

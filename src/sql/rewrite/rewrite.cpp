@@ -83,8 +83,11 @@ public:
         const auto before = op->GetColumnBindings();
         const auto after = replacement->GetColumnBindings();
         for (idx_t at = 0; at < before.size(); at++) replacer.replacement_bindings.emplace_back(before[at], after[at]);
-        if (is_top) op->children[0]->children[0] = std::move(replacement);
-        op = is_top ? Plan(std::move(op->children[0])) : std::move(replacement);
+        if (is_top) {
+            op->children[0]->children[0] = std::move(replacement);
+            replacement = std::move(op->children[0]);
+        }
+        op = std::move(replacement);
         replacer.VisitOperator(*root_);
     }
 

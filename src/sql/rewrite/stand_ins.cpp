@@ -3,6 +3,7 @@
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/planner/binder.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
 #include <duckdb/planner/planner.hpp>
 
 #include "base/tasks.hpp"
