@@ -2,6 +2,7 @@
 
 import pytest
 
+import upwell
 from support.following import follow
 from support.walks import DeltaWalk, IcebergWalk, PaimonWalk, Place
 
@@ -18,6 +19,21 @@ WALKS = {
 def test_in_a_folder(tmp_path, kind):
     walk = WALKS[kind](Place(tmp_path / "source"), tmp_path)
     follow(tmp_path, walk.source, walk.steps(), walk.read)
+
+
+@pytest.mark.parametrize("kind", WALKS)
+def test_a_stream_takes_appends_and_stops_at_a_change(tmp_path, lake, kind):
+    walk = WALKS[kind](Place(tmp_path / "source"), tmp_path)
+    steps = walk.steps()
+    next(steps)
+    lake.execute(f"CREATE EXTERNAL TABLE t {walk.source}; CREATE STREAMING TABLE taken AS SELECT id FROM stream(t)")
+    agreed = []
+    with pytest.raises(upwell.Error, match=r"updated or deleted rows|has been replaced"):
+        for _ in steps:
+            lake.execute("REFRESH STREAMING TABLE taken")
+            agreed = sorted(walk.read()["id"].to_pylist())
+            assert lake.execute("SELECT list(id ORDER BY id) FROM taken").fetchall() == [(agreed,)]
+    assert agreed and lake.execute("SELECT count(*) FROM taken").fetchall() == [(len(agreed),)]
 
 
 def test_without_a_cache(tmp_path, monkeypatch):
