@@ -4,6 +4,7 @@
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/upwell-dev
 environment=$tools/env
 linters=$tools/lint
+pyspark_client=$tools/pyspark-client
 compiler=x86_64-conda-linux-gnu-g++
 
 # libduckdb comes without headers, so they are taken from the source distribution of the same version.
@@ -96,6 +97,8 @@ set_up() {
     export CCACHE_DIR=$tools/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
     export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
     locked "$tools/env.lock" fetch_duckdb_headers >&2
+    locked "$tools/env.lock" install_requirements "$root/scripts/pyspark-requirements.txt" "$pyspark_client" >&2
+    PYTHONPATH+=:$pyspark_client
 }
 
 set_up_linters() {

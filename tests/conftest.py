@@ -58,10 +58,16 @@ def lake(tmp_path) -> upwell.Connection:
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def spark_process(tmp_path_factory):
     """Mark its tests with `xdist_group("spark")`, or each worker starts a JVM."""
     with closing(Spark(tmp_path_factory.mktemp("spark"))) as peer:
         yield peer
+
+
+@pytest.fixture
+def spark(spark_process):
+    with spark_process.active():
+        yield spark_process
 
 
 def pytest_collect_file(parent, file_path):

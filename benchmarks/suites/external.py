@@ -76,6 +76,7 @@ def run(bench: Bench) -> None:
     with (
         closing(Duck(new() / "peer.duckdb")) as duck,
         closing(Spark(new(), SPARK | {"spark.driver.extraJavaOptions": "-XX:+UseParallelGC"})) as spark,
+        spark.active(),
         closing(JavaPaimon(new(), "-Xmx4g -XX:+UseParallelGC")) as java,
     ):
         sources: dict[str, Callable[[], Source | None]] = {

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -47,13 +48,36 @@ def spark_home():
     return Path(subprocess.check_output([SET_UP], text=True).removesuffix("\n"))
 
 
+def _take_pyspark_modules():
+    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == "pyspark"}
+
+
 class Spark:
-    """A local Spark, installed on first use. Rows are tuples of the values that Upwell would give."""
+    """A local Spark, installed on first use. Rows are tuples of the values that Upwell would give.
+
+    Upwell imports PySpark's client, which has the same name as the whole of PySpark. So use this only inside `active`.
+    """
 
     def __init__(self, scratch, settings=None):
-        home = spark_home()
+        self._home, self._modules = spark_home(), {}
         self.iceberg_folder = scratch / "iceberg"
-        sys.path.append(str(home / "python"))
+        with self.active():
+            self._start(scratch, settings)
+
+    @contextmanager
+    def active(self):
+        """Makes `pyspark` the whole of PySpark."""
+        client_modules = _take_pyspark_modules()
+        sys.modules.update(self._modules)
+        try:
+            with mock.patch.object(sys, "path", [str(self._home / "python"), *sys.path]):
+                yield self
+        finally:
+            self._modules = _take_pyspark_modules()
+            sys.modules.update(client_modules)
+
+    def _start(self, scratch, settings):
+        home = self._home
         from pyspark.sql import SparkSession
 
         own = {
@@ -78,7 +102,8 @@ class Spark:
         self.session.sparkContext.setLogLevel("OFF")
 
     def close(self):
-        self.session.stop()
+        with self.active():
+            self.session.stop()
 
     def read(self, folder, *, version=None, where="true"):
         """The rows at `version`, or else the latest, that pass `where`, which is in Spark's SQL."""

@@ -1,0 +1,1 @@
+"""PySpark's Spark Connect client, with the translation in place of a server."""

@@ -1,0 +1,1 @@
+"""The relational operators, from frames to a frame."""

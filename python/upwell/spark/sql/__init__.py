@@ -1,0 +1,1 @@
+"""Spark SQL text, through sqlglot's parser."""
