@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "cli/pipelines.hpp"
 #include "cli/serve.hpp"
 #include "cli/shell.hpp"
 #include "cli/status.hpp"
@@ -60,6 +61,7 @@ int run(int argc, char** argv) {
     add_sql_command(app, options);
     add_serve_command(app);
     add_status_command(app);
+    add_pipeline_commands(app, std::span(argv, argc).subspan(1));
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {

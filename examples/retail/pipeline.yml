@@ -1,0 +1,6 @@
+name: retail
+libraries:
+  - glob:
+      include: transformations/**
+configuration:
+  landing: data

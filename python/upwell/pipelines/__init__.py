@@ -1,0 +1,1 @@
+"""Declarative pipelines: Python and SQL files become streaming tables and materialized views."""

@@ -1,0 +1,74 @@
+"""Expectations as SQL. A row passes one only if its condition is true."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from upwell.pipelines.definitions import Action, Expectation, Expression
+from upwell.pipelines.errors import PipelineError
+from upwell.pipelines.frames import columns_of, filtered, selected
+from upwell.spark import Frame, Typed, quote_name, quote_value
+from upwell.spark.coercion import condition
+from upwell.spark.errors import located_at
+from upwell.spark.typed import literal
+
+type Resolve = Callable[[Frame, Expression], Typed]
+type Tests = Sequence[tuple[Expectation, str]]
+
+
+@dataclass(frozen=True)
+class Checks:
+    """Expectations with their conditions, over the columns of `frame`."""
+
+    frame: Frame
+    conditions: Tests
+
+    @classmethod
+    def of(cls, frame: Frame, expectations: Sequence[Expectation], resolve: Resolve) -> "Checks":
+        conditions: list[tuple[Expectation, str]] = []
+        for expectation in expectations:
+            if any(other.name == expectation.name for other, _ in conditions):
+                raise PipelineError(f"there are two expectations named {expectation.name}", expectation.place)
+            with located_at(str(expectation.place)):
+                conditions.append((expectation, condition(resolve(frame, expectation.condition)).sql))
+        return cls(frame, conditions)
+
+    @property
+    def drops_rows(self) -> bool:
+        return any(expectation.action is Action.DROP for expectation, _ in self.conditions)
+
+    def enforced(self) -> Frame:
+        tests = [(each, f"coalesce({sql}, false)") for each, sql in self.conditions if each.action is not Action.WARN]
+        return self._keeping(tests)
+
+    def enforced_and_counted(self) -> Frame:
+        """For a streaming table, whose refreshes give the counts."""
+        return self._keeping(self._counting_tests())
+
+    def only_counted(self) -> Frame:
+        """For a streaming table that keeps no rows."""
+        no_rows = filtered(self.frame, f"list_position({self._verdicts(self._counting_tests())}, true) < 0")
+        return selected(no_rows, [("__row", literal(True))])
+
+    def count_query(self, rows: str) -> str:
+        """One row: how many `rows` there are, and how many pass each expectation."""
+        passed = (f"count(*) FILTER ({sql}) AS passed_{at}" for at, (_, sql) in enumerate(self.conditions))
+        return f"SELECT count(*) AS total, {', '.join(passed)} FROM {rows}"
+
+    def _counting_tests(self) -> Tests:
+        return [(each, f"stream_count({quote_value(each.name)}, {sql})") for each, sql in self.conditions]
+
+    def _keeping(self, tests: Tests) -> Frame:
+        return filtered(self.frame, f"NOT list_contains({self._verdicts(tests)}, false)") if tests else self.frame
+
+    def _verdicts(self, tests: Tests) -> str:
+        """A list has all its items worked out, where AND would stop at the first that is false."""
+        return f"[{', '.join(self._verdict(expectation, test) for expectation, test in tests)}]"
+
+    def _verdict(self, expectation: Expectation, test: str) -> str:
+        if expectation.action is Action.DROP:
+            return test
+        if expectation.action is Action.WARN:
+            return f"({test} IS NOT NULL)"
+        row = ", ".join(f"{quote_name(name)} := {value.sql}" for name, value in columns_of(self.frame).items())
+        message = quote_value(f"the expectation {expectation.name} failed for the row ")
+        return f"CASE WHEN {test} THEN true ELSE error({message} || to_json(struct_pack({row}))) END"
