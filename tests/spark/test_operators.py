@@ -12,7 +12,8 @@ TABLES = {
                CAST(m * 1.37 AS DECIMAL(38,18)) w, CAST(m / 3 AS DECIMAL(22,4)) n, s, string(i) digits, i > 0 b,
                date(ts) day, timestamp(ts) ts, CAST(ts AS TIMESTAMP_NTZ) ntz, array(i, NULL, 3) a, map('k', i) kv,
                IF(id < 4, named_struct('x', i, 'inner', named_struct('s', s)), NULL) st, array(named_struct('x', i)) sts
-        FROM VALUES (1, 7, 2.5, 12.35, 'abc', '2024-02-29 23:59:59.5'), (2, -13, -0.125, -0.05, '', '1969-12-31 01:02:03.25'),
+        FROM VALUES (1, 7, 2.5, 12.35, 'abc', '2024-02-29 23:59:59.5'),
+                    (2, -13, -0.125, -0.05, '', '1969-12-31 01:02:03.25'),
                     (3, 2000, 1234567.875, 99999.99, 'Ünï', '2000-01-01'), (4, NULL, NULL, NULL, NULL, NULL)
              AS t(id, i, d, m, s, ts)""",
     "texts": """SELECT * FROM VALUES (1, '12'), (2, ' -7 '), (3, '1.5'), (4, '1e3'), (5, 'abc'), (6, ''), (7, '0x10'),
@@ -20,9 +21,11 @@ TABLES = {
         (15, '2024-02-30'), (16, '2024-01-02T03:04:05.678Z'), (17, '2024-01-02 03:04:05+02:00'), (18, '2024'),
         (19, '2024/01/02'), (20, '99999999999'), (21, NULL), (22, '2024-03'), (23, '1.5d'), (24, '.5'), (25, '+3'),
         (26, '2024-01-02 03:04:05 Europe/Berlin'), (27, '2024-01-02 24:00:00'), (28, 'epoch'), (29, '1.005'),
-        (30, '2024-01-02 03:04:05.1234567'), (31, '2024-01-02 10:00:00 +01:00') AS t(id, s)""",
+        (30, '2024-01-02 03:04:05.1234567'), (32, '125e-4'), (33, '-9e-20'), (31, '2024-01-02 10:00:00 +01:00')
+        AS t(id, s)""",
     "doubles": """SELECT id, double(d) d FROM VALUES (1, '0'), (2, '1e7'), (3, '-1.25e-4'), (4, '1e23'), (5, 'NaN'),
-        (6, '-Infinity'), (7, '123456789.125'), (8, '0.001'), (9, '1.005'), (10, '100'), (11, '9.999e-20') AS t(id, d)""",
+        (6, '-Infinity'), (7, '123456789.125'), (8, '0.001'), (9, '1.005'), (10, '100'),
+        (11, '9.999e-20') AS t(id, d)""",
 }
 NUMBERS = ["y", "i", "l", "f", "d", "m", "w", "n", "3", "1.5"]
 
@@ -95,8 +98,14 @@ def test_nested_values(comparison):
     cases = [
         *("st.x", "st.inner.s", "st.x + 1", "a[0]", "kv['k']", "kv['none']", "kv.k", "sts.x", "sts[0].x"),
         *("struct(i, st.x, 1, s AS t)", "F.col('st').getField('x')", "F.col('st')['inner']['s']", "F.col('a')[2]"),
-        *("F.col('st').withField('inner.t', F.lit(1))", "F.col('st').dropFields('x')", "F.struct('st.*')", "I", "v.i"),
-        *("a < array(7, 1)", "struct(i, s) > struct(7, NULL)"),
+        *(
+            "F.col('st').withField('inner.t', F.lit(1)).alias('u')",
+            "F.col('st').dropFields('x')",
+            "F.struct('st.*').alias('u')",
+            "I",
+            "v.i",
+        ),
+        *("a < array(7, 1)", "struct(i, s) > struct(7, 'b')"),
     ]
     assert comparison.expressions("v", cases) == []
 

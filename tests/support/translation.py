@@ -40,7 +40,9 @@ class LakeHost:
         return translation.Frame.of_table(table, fields, is_streaming=is_streaming)
 
     def define_function(self, function):
-        self.functions[function.name] = function
+        if function.name not in self.functions:
+            self.functions[function.name] = function
+            self.lake.create_function(*vars(function).values())
 
     def watermark(self, frame, column, delay):
         return frame
@@ -160,7 +162,12 @@ def _outcome(compute):
     try:
         return compute()
     except Exception as error:
-        return error
+        # Spark's errors can be spelled only while its PySpark is in force.
+        return (
+            error
+            if isinstance(error, upwell.Error | translation.AnalysisError)
+            else RuntimeError(repr(error) + str(error))
+        )
 
 
 def _differences(case, got, want, *, is_ordered, compare_names):
@@ -174,6 +181,10 @@ def _differences(case, got, want, *, is_ordered, compare_names):
     rows = [outcome[1] if is_ordered else sorted(outcome[1], key=_sort_key) for outcome in (got, want)]
     unequal = [pair for pair in itertools.zip_longest(*rows) if not _is_same(*pair)]
     return [f"{case}: a row is {ours}, in Spark {theirs}" for ours, theirs in unequal[:3]]
+
+
+def is_same_rows(ours, theirs):
+    return _is_same(sorted(ours, key=_sort_key), sorted(theirs, key=_sort_key))
 
 
 def _sort_key(value):

@@ -15,8 +15,8 @@ from pyspark.sql.types import (
 
 from upwell.spark import datatypes as t
 from upwell.spark.errors import AnalysisError, UnsupportedError
-from upwell.spark.text_casts import from_text, to_text
-from upwell.spark.typed import Typed, converted, each_element, literal, member, packed, shared, unless_null
+from upwell.spark.text_casts import from_text, to_text, without_negative_exponent
+from upwell.spark.typed import Typed, bound, converted, each_element, literal, member, packed, shared, unless_null
 
 _TIMES = (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ)
 _BITS: dict[DataType, int] = {t.BYTE: 8, t.SHORT: 16, t.INT: 32, t.LONG: 64}
@@ -107,4 +107,8 @@ def _convertible(value: Typed, kind: DataType) -> str:
 
 
 def _finite_text(number: Typed) -> Typed:
-    return Typed(f"CASE WHEN isfinite({number.sql}) THEN CAST({number.sql} AS VARCHAR) END", t.STRING)
+    x, text = number.sql, converted(number.sql, t.STRING)
+    tiny = bound(text, without_negative_exponent).sql
+    return Typed(
+        f"CASE WHEN abs({x}) < 0.001 AND {x} <> 0 THEN {tiny} WHEN isfinite({x}) THEN {text.sql} END", t.STRING
+    )

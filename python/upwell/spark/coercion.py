@@ -26,7 +26,8 @@ _TIMES: list[DataType] = [t.DATE, t.TIMESTAMP_NTZ, t.TIMESTAMP]
 
 def common_type(kinds: Iterable[DataType]) -> DataType:
     """The type of the branches of a CASE, the items of an array, or a column of a UNION."""
-    return reduce(_wider, kinds, t.NULL)
+    every: list[DataType] = [t.NULL, *kinds]
+    return reduce(_wider, every)
 
 
 def unified(values: Sequence[Typed]) -> list[Typed]:

@@ -127,7 +127,7 @@ class _TypeReader:
         self._text = text
         self._tokens: list[str] = _TOKEN.findall(text)[::-1]
         self._names = names
-        self._open, self._close = brackets
+        self._open, self._close = brackets[0], brackets[1]
 
     def whole(self, kind: DataType) -> DataType:
         if self._tokens:
@@ -140,7 +140,7 @@ class _TypeReader:
         return self._tokens[-1].lower() != "interval" or self._tokens[-2].lower() in self._names
 
     def read_fields(self) -> StructType:
-        fields = []
+        fields: list[tuple[str, DataType]] = []
         while not fields or self._accept(","):
             name = self._next()
             if name[0] in '`"':

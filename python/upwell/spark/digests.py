@@ -61,7 +61,7 @@ def _parts(value: Any) -> list[Any]:
         return [value.__wrapped__]
     if hasattr(value, "__dict__") and not _is_library(type(value).__module__):
         return [type(value), {name: item for name, item in vars(value).items() if name != "__objclass__"}]
-    return [hashlib.sha256(cloudpickle.dumps(value)).hexdigest()]  # type: ignore[attr-defined, no-untyped-call]
+    return [hashlib.sha256(cloudpickle.dumps(value)).hexdigest()]  # type: ignore[no-untyped-call]
 
 
 def _function_parts(function: FunctionType) -> list[Any]:

@@ -140,7 +140,7 @@ class Frame:
 
 def distinct_names(names: Sequence[str]) -> list[str]:
     taken: set[str] = set()
-    result = []
+    result: list[str] = []
     for name in names:
         candidate = name
         while not candidate or candidate.lower() in taken:

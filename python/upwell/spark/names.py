@@ -22,6 +22,8 @@ def find_column(columns: Sequence[Column], name: Name) -> tuple[Column, tuple[st
     for visible in ((Visibility.OUTPUT, Visibility.HIDDEN), (Visibility.DROPPED,)):
         for at in reversed(range(len(lowered))):
             found = [c for c in named if c.visibility in visible and c.name.lower() == lowered[at]]
+            if at == 0 and name.plan is None:
+                found = [c for c in found if not (c.is_key and c.visibility is Visibility.HIDDEN)]
             if found := [column for column in found if is_qualified_by(column, lowered[:at])]:
                 return _only(found, name), name.parts[at + 1 :]
     if name.plan is None:

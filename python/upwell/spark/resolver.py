@@ -63,7 +63,7 @@ class Scope:
     def column(self, node: tree.Node) -> Column:
         """An item of a SELECT. One that only names a column keeps that column's identity."""
         value = self.resolve(node)
-        name, value = _column_name(node, value), Typed(value.sql, value.type)
+        name, value = self._column_name(node, value), Typed(value.sql, value.type)
         if (source := self.named_column(node)) is not None:
             return replace(source, name=name or source.name, value=value, visibility=Visibility.OUTPUT)
         return Column(name, value)
@@ -118,7 +118,7 @@ class Scope:
             case tree.Extract():
                 return nested.extract(self.resolve(node.value), self.resolve(node.key))
             case tree.WithField():
-                struct, new = self.resolve(node.struct), node.value and self.resolve(node.value)
+                struct, new = self.resolve(node.struct), self.resolve(node.value) if node.value else None
                 change = f"WithField({new.label})" if new else "dropfield()"
                 return nested.with_field(struct, node.path, new).labelled(f"update_fields({struct.label}, {change})")
             case tree.Call():
@@ -130,6 +130,19 @@ class Scope:
             case tree.UdfCall():
                 return self._udf(node.udf, node.arguments)
         raise AnalysisError(f"a {type(node).__name__.lower()} cannot be used here")
+
+    def _column_name(self, node: tree.Node, value: Typed) -> str:
+        uncast = node
+        while isinstance(uncast, tree.Cast):
+            uncast = uncast.value
+        match uncast:
+            case tree.Name(parts=[name]) if value.label == f"{name.lower()}()":
+                return value.label
+            case tree.Name() if uncast is node or self.named_column(uncast):
+                return uncast.parts[-1]
+            case tree.Alias():
+                return uncast.names[-1]
+        return value.label
 
     def _name(self, name: tree.Name) -> Typed:
         for search in (self.find, *reversed(self.context.outer)):
@@ -261,7 +274,7 @@ class Scope:
         if call.is_distinct:
             raise AnalysisError("a window function cannot have DISTINCT")
         partition = [as_key(self.resolve(node)) for node in over.partition]
-        distances = [bound.distance and self.resolve(bound.distance) for bound in over.bounds]
+        distances = [self.resolve(bound.distance) if bound.distance else None for bound in over.bounds]
         sql, label = windows.describe(call.name, over, partition, self.order(over.order), distances)
         value = self.apply_to_rows(call, Rows(self.layers.value, window=sql))
         return value.labelled(f"{value.label} OVER ({label})")
@@ -315,12 +328,3 @@ def _field_name(node: tree.Node, value: Typed) -> str | None:
         case tree.Extract(key=tree.Constant(value=Typed(value=str(name)))):
             return name
     return None
-
-
-def _column_name(node: tree.Node, value: Typed) -> str:
-    match node:
-        case tree.Name(parts=[name]) if value.label == f"{name.lower()}()":
-            return value.label
-        case tree.Alias(names=[*_, name]) | tree.Name(parts=[*_, name]) | tree.Cast(value=tree.Name(parts=[*_, name])):
-            return name
-    return value.label

@@ -10,7 +10,7 @@ type Order = Sequence[tuple[Typed, str]]
 
 @dataclass(frozen=True)
 class Rows:
-    """`order` is that of WITHIN GROUP, and `input_order` that of a sort before the aggregate. `keys` are the group's."""
+    """`order` is from WITHIN GROUP, and `input_order` from a sort before the aggregate. `keys` are the group's."""
 
     store: Callable[[str], str]
     is_distinct: bool = False

@@ -8,7 +8,7 @@ from pyspark.sql.types import ArrayType, DataType, DecimalType, IntegralType, Ma
 from upwell.spark import datatypes as t
 from upwell.spark.errors import AnalysisError, UnsupportedError
 from upwell.spark.quoting import quote_value
-from upwell.spark.typed import Typed, converted, each_element, literal, member, shared, unless_null
+from upwell.spark.typed import Typed, bound, converted, each_element, literal, member, shared, unless_null
 
 _BLANKS = r"[\x00-\x20]*"
 _INTEGER = r"[+-]?\d+"
@@ -17,6 +17,12 @@ _DAY = r"\d{4}-\d\d?-\d\d?"
 _CLOCK = r"(?:[01]?\d|2[0-3]):\d\d?:\d\d?(?:\.\d*)?"
 _ZONE = r"Z|[+-]\d\d(?::?\d\d)?| UTC| GMT| [A-Z][a-z]+/[A-Za-z_/]+"
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?)?")
+_USUAL_SPELLINGS: dict[DataType, str] = {
+    t.BOOLEAN: "true|false",
+    t.DATE: _DAY,
+    t.TIMESTAMP: rf"{_DAY}[ T]{_CLOCK}(?:Z|[+-]\d\d:\d\d)?",
+    t.TIMESTAMP_NTZ: f"{_DAY}[ T]{_CLOCK}",
+}
 
 # Steps that complete a short spelling: a pattern, and what replaces it.
 _DAY_COMPLETIONS = [(r"^(\d{4})$", r"\1-1"), (r"^(\d{4}-\d\d?)$", r"\1-1")]
@@ -61,7 +67,37 @@ def from_text(text: Typed, kind: DataType, verb: str) -> Typed:
         if kind == t.DATE:
             return literal(date.fromisoformat(text.value[:10]))
         return Typed(f"{verb}({text.sql} AS {t.to_duckdb(kind)})", kind)
-    return Typed(f"{verb}({_spelling(text.sql, kind)} AS {t.to_duckdb(kind)})", kind)
+    return shared(text, lambda value: _read(value, kind, verb))
+
+
+def without_negative_exponent(number: Typed) -> Typed:
+    """DuckDB 1.5.1 reads a decimal such as 9e-20 wrongly."""
+    pattern = quote_value(r"^([+-]?)(\d*)\.?(\d*)[eE]-(\d{1,3})$")
+    sign, whole, fraction, places = (f"regexp_extract({number.sql}, {pattern}, {group})" for group in range(1, 5))
+    digits = f"(repeat('0', CAST({places} AS INTEGER)) || {whole} || {fraction})"
+    plain = f"{sign} || {digits}[:length({whole})] || '.' || {digits}[length({whole}) + 1:]"
+    return Typed(f"CASE WHEN regexp_matches({number.sql}, {pattern}) THEN {plain} ELSE {number.sql} END", t.STRING)
+
+
+def _read(text: Typed, kind: DataType, verb: str) -> Typed:
+    """The usual spelling takes one match and DuckDB's cast. The others take several steps."""
+    target, spelling = t.to_duckdb(kind), Typed(_spelling(text.sql, kind), t.STRING)
+    if isinstance(kind, DecimalType):
+        spelling = bound(spelling, without_negative_exponent)
+    if kind == t.TIMESTAMP:
+        rare = bound(spelling, lambda value: _instant(value, verb)).sql
+    else:
+        rare = f"{verb}({spelling.sql} AS {target})"
+    usual = _USUAL_SPELLINGS.get(kind, r"-?\d+" if isinstance(kind, IntegralType) else r"-?\d+(\.\d+)?")
+    is_usual = f"regexp_full_match({text.sql}, {quote_value(usual)})"
+    return Typed(f"CASE WHEN {is_usual} THEN {verb}({text.sql} AS {target}) ELSE {rare} END", kind)
+
+
+def _instant(text: Typed, verb: str) -> Typed:
+    """DuckDB 1.5.1 carries the name of a zone over to the next rows that have none, so they take another cast."""
+    has_zone = f"regexp_matches({text.sql}, {quote_value(f'{_CLOCK}(?:{_ZONE})$')})"
+    local = f"CAST({verb}({text.sql} AS TIMESTAMP) AS TIMESTAMPTZ)"
+    return Typed(f"CASE WHEN {has_zone} THEN {verb}({text.sql} AS TIMESTAMPTZ) ELSE {local} END", t.TIMESTAMP)
 
 
 def _is_plain_time(text: str) -> bool:

@@ -1,5 +1,6 @@
 """An expression in DuckDB's SQL with its type in Spark."""
 
+import builtins
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -33,13 +34,14 @@ class Typed:
     def labelled(self, label: str) -> "Typed":
         return replace(self, label=label)
 
-    def constant[V](self, kind: type[V], role: str) -> V:
+    def constant[V](self, kind: builtins.type[V], role: str) -> V:
         """The value of an argument that must be known in order to translate. `role` is like "the format of f"."""
         if not self.is_literal:
             raise UnsupportedError(f"{role} as anything but a literal")
-        if not isinstance(self.value, kind):
+        value: object = self.value
+        if not isinstance(value, kind):
             raise AnalysisError(f"{role} cannot be {self.label or self.sql}")
-        return self.value
+        return value
 
 
 def converted(sql: str, kind: DataType) -> Typed:
@@ -70,6 +72,11 @@ def shared(value: Typed, body: Callable[[Typed], Typed]) -> Typed:
     """`body(value)`, for a body that repeats its argument. Long SQL is written once, so nesting does not double it."""
     if len(value.sql) <= LONGEST_REPEATED_SQL or value.is_literal:
         return body(value)
+    return bound(value, body)
+
+
+def bound(value: Typed, body: Callable[[Typed], Typed]) -> Typed:
+    """`body(value)`, with the value computed once."""
     name = variable_for(value.sql)
     result = body(Typed(name, value.type, value.label))
     return Typed(f"list_transform([{value.sql}], lambda {name}: {result.sql})[1]", result.type, result.label)

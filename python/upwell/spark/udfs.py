@@ -103,9 +103,9 @@ def _returned(value: Any, kind: DataType, zone: ZoneInfo) -> Any:
             return value if type(value) is int else None
     if kind == t.STRING:
         return _returned_text(value)
-    if not isinstance(value, _ACCEPTED.get(kind, object)):
-        return None
-    return value.replace(tzinfo=zone) if kind == t.TIMESTAMP and not value.tzinfo else value
+    if kind == t.TIMESTAMP and isinstance(value, datetime):
+        return value if value.tzinfo else value.replace(tzinfo=zone)
+    return value if isinstance(value, _ACCEPTED.get(kind, object)) else None
 
 
 def _returned_text(value: Any) -> str:

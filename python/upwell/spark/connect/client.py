@@ -182,6 +182,8 @@ class Client:
         if frame.is_streaming:
             raise AnalysisError("the rows of a stream cannot be collected", user_location())
         table = self._host.run(frame.sql)
+        if not frame.outputs:
+            return table.select([])
         columns = [
             pyarrow.nulls(len(table)) if field.dataType == t.NULL else _as_type(column, field.dataType)
             for column, field in zip(table.columns, frame.fields, strict=False)

@@ -42,7 +42,7 @@ def record_locations() -> None:
         relation.common.origin.CopyFrom(self.origin)
         return relation
 
-    utils._enable_debugging_cache = False
+    utils._enable_debugging_cache = False  # type: ignore[assignment]
     Expression.__init__ = init_expression  # type: ignore[method-assign]
     LogicalPlan.__init__ = init_plan  # type: ignore[method-assign]
     LogicalPlan._create_proto_relation = create_relation  # type: ignore[method-assign]

@@ -19,7 +19,7 @@ _RECURSION_LIMIT = 20_000
 
 
 def make_session(host: Host, settings: Mapping[str, str] | None = None) -> SparkSession:
-    """`spark.sql.session.timeZone` in `settings` must be the `TimeZone` of the host's connection. The default is UTC."""
+    """`spark.sql.session.timeZone` in `settings` is the `TimeZone` of the host's connection, by default UTC."""
     record_locations()
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     spark: Any = object.__new__(session.SparkSession)
@@ -33,7 +33,7 @@ def make_session(host: Host, settings: Mapping[str, str] | None = None) -> Spark
 
 def to_frame(rows: DataFrame) -> Frame:
     connected: Any = rows
-    client = _client_of(rows.sparkSession)
+    client = _client_of(connected.sparkSession)
     return client.frame(connected._plan.plan(client))
 
 
@@ -60,4 +60,5 @@ def to_expression(spark: SparkSession, frame: Frame, expression: str | Column) -
 
 
 def _client_of(spark: SparkSession) -> Client:
-    return cast(Client, spark.client)
+    connected: Any = spark
+    return cast(Client, connected.client)

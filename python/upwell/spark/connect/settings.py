@@ -27,6 +27,7 @@ _DEFAULTS = {
     "spark.sql.session.localRelationChunkSizeRows": _NEVER,
     "spark.sql.session.localRelationChunkSizeBytes": _NEVER,
     "spark.sql.session.localRelationBatchOfChunksSizeBytes": _NEVER,
+    "spark.sql.execution.arrow.useLargeVarTypes": "false",
     "spark.sql.execution.pythonUDF.arrow.enabled": "false",
     "spark.sql.execution.pandas.convertToArrowArraySafely": "true",
     "spark.sql.pyspark.inferNestedDictAsStruct.enabled": "false",

@@ -11,7 +11,10 @@ from upwell.spark.coercion import condition, implicit, unified
 from upwell.spark.errors import AnalysisError
 from upwell.spark.functions.arithmetic import infix
 from upwell.spark.functions.registry import scalar
+from upwell.spark.ordering import ordered_as_in_spark
 from upwell.spark.typed import Typed, shared
+
+_ORDERS = ("<", "<=", ">", ">=")
 
 
 def comparable(left: Typed, right: Typed) -> list[Typed]:
@@ -32,12 +35,14 @@ def comparable(left: Typed, right: Typed) -> list[Typed]:
 
 def compare(operator: str, left: Typed, right: Typed) -> Typed:
     left, right = comparable(left, right)
+    if operator in _ORDERS:
+        left, right = ordered_as_in_spark(left), ordered_as_in_spark(right)
     return Typed(f"({left.sql} {operator} {right.sql})", t.BOOLEAN)
 
 
 equal = infix("=", "==")(partial(compare, "="))
 null_safe_equal = scalar("equal_null")(infix("<=>")(partial(compare, "IS NOT DISTINCT FROM")))
-for _symbol in ("<", "<=", ">", ">="):
+for _symbol in _ORDERS:
     infix(_symbol)(partial(compare, _symbol))
 
 

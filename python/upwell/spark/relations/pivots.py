@@ -31,7 +31,7 @@ def pivot(
 ) -> Frame:
     """Without `values`, a query finds them, as in Spark."""
     plain = select(context, replace(frame, is_streaming=False), Selection(aggregates, Grouping(keys))).fields
-    # Spark aggregates twice if every result has a fixed width, and then a value with no rows gets NULL, even as a count.
+    # Spark aggregates twice if all results have a fixed width. Then a value with no rows gets NULL, even as a count.
     is_two_step = all(f.dataType == t.BOOLEAN or isinstance(f.dataType, NumericType) for f in plain)
     scope = Scope(context, frame.columns)
     kind, items = scope.resolve(column).type, list(keys)

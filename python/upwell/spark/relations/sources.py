@@ -15,7 +15,8 @@ from upwell.spark.typed import Typed, converted, literal, packed
 
 
 def one_row() -> Frame:
-    return Frame.of_query("SELECT 1 AS one", [], hidden=[StructField("one", t.INT)])
+    """A SELECT needs a column, so it has a hidden one."""
+    return Frame.of_query("SELECT 1 AS _one_row", [], hidden=[StructField("_one_row", t.INT)])
 
 
 def number_range(start: int, end: int, step: int) -> Frame:

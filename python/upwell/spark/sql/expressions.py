@@ -58,7 +58,10 @@ _UNIT_FUNCTIONS = {
     **dict.fromkeys(["timestampadd", "dateadd", "date_add"], "timestampadd"),
     **dict.fromkeys(["timestampdiff", "datediff", "date_diff", "timediff"], "timestampdiff"),
 }
-_CAST_FUNCTIONS = "boolean tinyint smallint int bigint float double decimal string binary date timestamp".split()
+_CAST_FUNCTIONS = (
+    *("boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal"),
+    *("string", "binary", "date", "timestamp"),
+)
 
 
 def constant(value: Value) -> tree.Constant:
@@ -83,6 +86,8 @@ class SqlExpressions:
     def read(self, node: exp.Expr) -> tree.Node:
         if (value := self._literal(node)) is not None:
             return value
+        if isinstance(node, exp.Not) and isinstance(node.this, exp.Is) and isinstance(node.this.expression, exp.Null):
+            return tree.call("isnotnull", self.read(node.this.this))
         if type(node) in _CALLS:
             name, arguments = _CALLS[type(node)]
             return tree.Call(name, self.read_all(node.args.get(argument) for argument in arguments))

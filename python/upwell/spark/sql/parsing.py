@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.dialects.spark import Spark
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.parsers.spark import SparkParser
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from upwell.spark.errors import AnalysisError, UnsupportedError
 
@@ -38,12 +38,12 @@ class _Parser(SparkParser):
         return node
 
     def _parse_table(self, *arguments: Any, **keywords: Any) -> exp.Expr | None:
-        """Adds `STREAM t` and `STREAM(t)`, with `WATERMARK time DELAY OF INTERVAL ...`. Both go in the table's `meta`."""
+        """Adds `STREAM t` and `STREAM(t)`, with `WATERMARK time DELAY OF INTERVAL ...`. Both go in `meta`."""
         is_stream = self._curr and self._curr.text.upper() == "STREAM" and self._curr.token_type == TokenType.VAR
         if not (is_stream and self._next and self._next.token_type in {TokenType.L_PAREN, *self.TABLE_ALIAS_TOKENS}):
             return super()._parse_table(*arguments, **keywords)
         self._advance()
-        table = self._parse_wrapped(self._parse_table_parts, optional=True)
+        table: Any = self._parse_wrapped(self._parse_table_parts, optional=True)
         table.meta["is_stream"] = True
         self._parse_watermark(table)
         table.set("alias", self._parse_table_alias())
@@ -64,11 +64,20 @@ class _Parser(SparkParser):
         return super()._parse_table_alias(*arguments, **keywords)
 
 
+def _tokens(text: str) -> list[Token]:
+    """WINDOW is a keyword only in `WINDOW name AS`. Elsewhere it is the function, or its column."""
+    tokens = _DIALECT.tokenize(text)
+    for at, token in enumerate(tokens):
+        if token.token_type == TokenType.WINDOW and [one.text.upper() for one in tokens[at + 2 : at + 3]] != ["AS"]:
+            token.token_type = TokenType.VAR
+    return tokens
+
+
 @cache
 def parse(text: str) -> exp.Expr:
     """The tree is shared, and must not be changed."""
     try:
-        statements = [one for one in _Parser(dialect=_DIALECT).parse(_DIALECT.tokenize(text), text) if one]
+        statements = [one for one in _Parser(dialect=_DIALECT).parse(_tokens(text), text) if one]
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
         place = f"near {first.get('highlight')!r} in line {first.get('line')} of the SQL"
