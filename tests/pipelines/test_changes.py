@@ -82,3 +82,16 @@ def test_an_event_needs_its_place_in_the_sequence(pipeline, events):
     pipeline.write(FLOW.format(""))
     events((1, "x", 1, "u", None))
     assert "sequence" in pipeline.fail()
+
+
+def test_two_flows_and_expectations_on_their_events(pipeline, events):
+    pipeline.lake.execute("CREATE TABLE snapshot AS SELECT 1 AS id, 'old' AS city UNION ALL SELECT 2, 'kept'")
+    pipeline.write("""
+        dp.create_streaming_table("people", expect_all_or_drop={"has_city": "city IS NOT NULL"})
+        dp.create_auto_cdc_flow("people", "snapshot", ["id"], F.lit(0), name="start", once=True)
+        dp.create_auto_cdc_flow("people", "events", ["id"], "seq", column_list=["id", "city"])
+    """)
+    events((1, "new", 1, "u", 1), (2, None, 1, "u", 2))
+    pipeline.run()
+    assert pipeline.rows("FROM people") == [(1, "new"), (2, "kept")]
+    assert pipeline.tallies() == [("people", "has_city", 3, 1)]

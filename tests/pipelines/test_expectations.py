@@ -67,3 +67,36 @@ def test_a_view_has_expectations(pipeline, read):
     pipeline.run()
     assert pipeline.rows("FROM kept") == [(2,)]
     assert [row[2:] for row in pipeline.tallies()] == [(2, 1)]
+
+
+@pytest.mark.parametrize("read", ["read", "read_stream"])
+def test_rows_that_the_query_drops_are_not_checked(pipeline, read):
+    pipeline.lake.execute("CREATE TABLE open_shops AS SELECT 'a' AS shop")
+    pipeline.write(f"""
+        @dlt.table
+        @dlt.expect_or_fail("large", "amount >= 10")
+        def checked():
+            return dlt.{read}("sales").join(dlt.read("open_shops"), "shop").where("id % 10 <> 4")
+    """)
+    pipeline.run()
+    pipeline.lake.execute("INSERT INTO sales VALUES (4, 'a', 1), (5, 'b', 1), (6, 'a', 60)")
+    pipeline.run()
+    assert pipeline.rows("SELECT id FROM checked") == [(1,), (2,), (6,)]
+    assert pipeline.modes() == {"checked": "INCREMENTAL"}
+    assert [failed for *_, failed in pipeline.tallies()] == [0]
+
+
+@pytest.mark.parametrize("read", ["read", "read_stream"])
+def test_a_view_fails_even_if_its_reader_would_drop_the_row(pipeline, read):
+    pipeline.write(f"""
+        @dlt.view
+        @dlt.expect_or_fail("large", "amount >= 10")
+        def large():
+            return dlt.{read}("sales")
+
+        @dlt.table
+        def kept():
+            return dlt.{read}("large").where("shop = 'a'")
+    """)
+    assert "the expectation large failed" in pipeline.fail()
+    assert pipeline.modes() == {"large": "FAILED", "kept": "SKIPPED"}

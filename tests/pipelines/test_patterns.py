@@ -5,14 +5,16 @@ import pytest
 PATTERNS = {
     "segments": (
         """dlt.read("shops").join(
-            dlt.read("orders").groupBy("shop").agg(F.sum("amount").alias("spent"), F.countDistinct("kind")), "shop", "left"
+            dlt.read("orders").groupBy("shop").agg(F.sum("amount").alias("spent"), F.countDistinct("kind")),
+            "shop", "left"
         ).withColumn("tier", F.when(F.col("spent") > 700, "gold").otherwise("bronze"))""",
         """SELECT shop, city, spent, kinds, if(spent > 700, 'gold', 'bronze') FROM shops
-           LEFT JOIN (SELECT shop, sum(amount) spent, count(DISTINCT kind) kinds FROM orders GROUP BY ALL) USING (shop)""",
+           LEFT JOIN (SELECT shop, sum(amount) spent, count(DISTINCT kind) kinds FROM orders GROUP BY ALL)
+           USING (shop)""",
     ),
     "running": (
         """dlt.read("orders").groupBy(F.to_date("placed").alias("day"), "shop").agg(F.sum("amount").alias("sold"))
-            .withColumn("7day_sum", F.sum("sold").over(Window.partitionBy("shop").orderBy("day").rowsBetween(-6, 0)))""",
+            .withColumn("7day", F.sum("sold").over(Window.partitionBy("shop").orderBy("day").rowsBetween(-6, 0)))""",
         """SELECT *, sum(sold) OVER (PARTITION BY shop ORDER BY day ROWS 6 PRECEDING)
            FROM (SELECT placed::DATE AS day, shop, sum(amount) sold FROM orders GROUP BY ALL)""",
     ),

@@ -211,3 +211,26 @@ def test_modules_beside_the_files_and_udfs(pipeline):
 def test_faults_name_their_place(pipeline, text, message):
     pipeline.write(text)
     assert message in pipeline.fail()
+
+
+def test_a_schema_of_its_own_and_a_query_with_no_change_plan(pipeline):
+    pipeline.write("@dlt.table\ndef sample(): return dlt.read('sales').withColumn('r', F.rand())")
+    for _ in range(2):
+        pipeline.run("--schema", "trial")
+    assert pipeline.modes() == {"trial.sample": "FULL"}
+    assert pipeline.rows("SELECT count(r) FROM trial.sample") == [(3,)]
+
+
+def test_a_declared_column_is_not_null(pipeline):
+    pipeline.write("""
+        @dlt.table(schema="id INT NOT NULL COMMENT 'The key', shop STRING, amount INT")
+        @dlt.expect_or_drop("large", "amount > 1")
+        def typed():
+            return dlt.read_stream("sales")
+    """)
+    pipeline.run()
+    assert pipeline.rows("SELECT comment FROM duckdb_columns() WHERE comment IS NOT NULL") == [("The key",)]
+    pipeline.lake.execute("INSERT INTO sales VALUES (NULL, 'b', 1)")
+    pipeline.run()
+    pipeline.lake.execute("INSERT INTO sales VALUES (NULL, 'b', 2)")
+    assert "id is declared NOT NULL" in pipeline.fail()

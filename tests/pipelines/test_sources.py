@@ -30,7 +30,8 @@ def landing(tmp_path):
             "main.sql",
             """
             CREATE OR REFRESH STREAMING TABLE raw AS
-            SELECT id, _metadata.file_name FROM STREAM read_files('${landing}', format => 'json', inferColumnTypes => false)
+            SELECT id, _metadata.file_name
+            FROM STREAM read_files('${landing}', format => 'json', inferColumnTypes => false)
             """,
         ),
     ],
@@ -64,7 +65,8 @@ def test_from_kafka_to_gold(pipeline, tmp_path, monkeypatch):
             def bronze():
                 options = {{"kafka.bootstrap.servers": "{broker.servers}", "startingOffsets": "earliest"}}
                 records = spark.readStream.format("kafka").options(**options).option("subscribe", "{topic}").load()
-                return records.select("offset", F.from_json(F.col("value").cast("string"), "amount INT")["amount"].alias("amount"))
+                event = F.from_json(F.col("value").cast("string"), "amount INT")
+                return records.select("offset", event["amount"].alias("amount"))
 
             @dlt.table
             def gold():

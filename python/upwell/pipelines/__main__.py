@@ -1,5 +1,10 @@
+import gc
 import sys
 
 from upwell.pipelines.command import main
 
-sys.exit(main(sys.argv[1:]))
+# Importing PySpark and pandas makes many objects and little garbage.
+gc.set_threshold(200_000)
+status = main(sys.argv[1:])
+gc.freeze()
+sys.exit(status)

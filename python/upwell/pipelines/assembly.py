@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from upwell.pipelines.changes import apply_events, events_of
-from upwell.pipelines.definitions import Dataset, Flow, Kind
+from upwell.pipelines.definitions import Action, Dataset, Flow, Kind
 from upwell.pipelines.errors import PipelineError
 from upwell.pipelines.expectations import Checks, Resolve
 from upwell.pipelines.frames import union
 from upwell.pipelines.plans import Draft, Plan, Settled, Stored, is_stream
-from upwell.pipelines.schemas import TableColumn, conformed, declared_columns, merged_columns
+from upwell.pipelines.schemas import TableColumn, conformed, declared_columns, merged_columns, without_nulls
 from upwell.spark import Frame, quote_name, quote_value
 from upwell.spark.frame import Column
 from upwell.spark.typed import literal
@@ -44,7 +44,7 @@ class Assembly:
         """Nothing is stored but the counts of its expectations."""
         checks = self._checks(frame)
         if not checks.conditions or not frame.is_streaming:
-            self._count(checks, f"({frame.sql})")
+            self._count(checks, f"({checks.enforced([Action.FAIL]).sql})")
             return self._plan(Kind.VIEW, checks.enforced(), [])
         counted = Stored.of_frame(self._dataset.name.hidden("checks"), checks.only_counted())
         return self._plan(Kind.VIEW, checks.enforced(), [counted])
@@ -115,7 +115,7 @@ class Assembly:
 
     def _table(self, kind: Kind, rows: Frame, flows: Flows | None = None, notes: tuple[object, ...] = ()) -> Plan:
         dataset = self._dataset
-        table = Stored.of_frame(dataset.name, rows, flows)
+        table = Stored.of_frame(dataset.name, without_nulls(rows, self._declared or ()), flows)
         table = replace(table, clauses=self._clauses(rows), properties=dataset.properties)
         return self._plan(kind, Frame.of_table(dataset.name.sql, rows.fields, notes=notes), [table])
 

@@ -2,33 +2,27 @@
 
 import argparse
 import math
-import signal
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
 import upwell
-from upwell.pipelines.errors import PipelineError
-from upwell.pipelines.event_log import record_run
-from upwell.pipelines.outcome import Outcome
-from upwell.pipelines.project import find_project
-from upwell.pipelines.rehearsal import temporary_lake
-from upwell.pipelines.report import print_summary
-from upwell.pipelines.runner import Request, Runner
-from upwell.pipelines.starter import write_starter
-from upwell.pipelines.store import Consent
-from upwell.spark import AnalysisError
 
 
 def main(arguments: Sequence[str]) -> int:
+    began = time.monotonic()
     options = _parser().parse_args(arguments)
+    # These import PySpark, which is slow.
+    from upwell.pipelines.errors import PipelineError
+    from upwell.pipelines.rounds import run
+    from upwell.pipelines.starter import write_starter
+    from upwell.spark import AnalysisError
+
     try:
         if options.command == "run":
-            return _run(options)
+            return run(options, began)
         write_starter(options.folder)
         print(f"Wrote {options.folder}. Run it with: upwell run {options.folder} --lake LAKE")
     except (PipelineError, AnalysisError, upwell.Error, OSError) as error:
@@ -38,44 +32,6 @@ def main(arguments: Sequence[str]) -> int:
         print("Stopped. Each table is as its last commit left it.", file=sys.stderr)
         return 0 if options.command == "run" and options.continuous else 1
     return 0
-
-
-def _run(options: argparse.Namespace) -> int:
-    began = time.monotonic()
-    project = find_project(options.pipeline)
-    project = replace(
-        project,
-        name=options.name or project.name,
-        schema=options.schema or project.schema,
-        configuration=project.configuration | dict(options.conf),
-    )
-    consent = Consent(allow_loss=options.allow_loss, keep_rows=options.keep_rows)
-    request = Request(options.select, options.full_refresh, consent)
-    with ExitStack() as stack:
-        # Opening a lake would create it.
-        is_absent = options.dry_run and "://" not in options.lake and not Path(options.lake, "_catalog").exists()
-        lake = stack.enter_context(temporary_lake() if is_absent else upwell.connect(options.lake))
-        runner = Runner(project, lake, request, stack.enter_context(temporary_lake()) if options.dry_run else None)
-        stack.enter_context(runner.translator.loaded())
-
-        def conclude(outcomes: Sequence[Outcome], began: float) -> None:
-            seconds = time.monotonic() - began
-            print_summary(project.name, outcomes, seconds)
-            if not options.dry_run:
-                record_run(lake, project.name, outcomes, seconds)
-
-        if options.continuous:
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
-        outcomes = runner.run_round()
-        conclude(outcomes, began)
-        while options.continuous:
-            known_faults = {(each.name, each.message) for each in outcomes if each.is_failure}
-            time.sleep(max(0, began + options.interval - time.monotonic()))
-            began = time.monotonic()
-            outcomes = runner.run_round()
-            if news := [each for each in outcomes if each.is_news and (each.name, each.message) not in known_faults]:
-                conclude(news, began)
-    return int(any(outcome.is_failure for outcome in outcomes))
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,11 +1,11 @@
 """Expectations as SQL. A row passes one only if its condition is true."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from upwell.pipelines.definitions import Action, Expectation, Expression
 from upwell.pipelines.errors import PipelineError
-from upwell.pipelines.frames import columns_of, filtered, selected
+from upwell.pipelines.frames import columns_of, filtered, over, selected
 from upwell.spark import Frame, Typed, quote_name, quote_value
 from upwell.spark.coercion import condition
 from upwell.spark.errors import located_at
@@ -36,9 +36,10 @@ class Checks:
     def drops_rows(self) -> bool:
         return any(expectation.action is Action.DROP for expectation, _ in self.conditions)
 
-    def enforced(self) -> Frame:
-        tests = [(each, f"coalesce({sql}, false)") for each, sql in self.conditions if each.action is not Action.WARN]
-        return self._keeping(tests)
+    def enforced(self, actions: Collection[Action] = (Action.DROP, Action.FAIL)) -> Frame:
+        return self._keeping(
+            [(each, f"coalesce({sql}, false)") for each, sql in self.conditions if each.action in actions]
+        )
 
     def enforced_and_counted(self) -> Frame:
         """For a streaming table, whose refreshes give the counts."""
@@ -58,7 +59,14 @@ class Checks:
         return [(each, f"stream_count({quote_value(each.name)}, {sql})") for each, sql in self.conditions]
 
     def _keeping(self, tests: Tests) -> Frame:
-        return filtered(self.frame, f"NOT list_contains({self._verdicts(tests)}, false)") if tests else self.frame
+        if not tests:
+            return self.frame
+        is_kept = f"NOT list_contains({self._verdicts(tests)}, false)"
+        if all(expectation.action is not Action.FAIL for expectation, _ in tests):
+            return filtered(self.frame, is_kept)
+        # The planner may move error() down to rows that the query goes on to drop, but not through an UNNEST.
+        fenced = f"SELECT *, unnest([true]) AS __fence FROM ({self.frame.sql})"
+        return over(self.frame, f"FROM ({fenced}) WHERE CASE WHEN __fence THEN {is_kept} END")
 
     def _verdicts(self, tests: Tests) -> str:
         """A list has all its items worked out, where AND would stop at the first that is false."""

@@ -7,7 +7,7 @@ from pyspark.sql.types import DataType, StructType
 
 from upwell.pipelines.definitions import Dataset
 from upwell.pipelines.errors import PipelineError
-from upwell.pipelines.frames import find_column, selected
+from upwell.pipelines.frames import columns_of, find_column, selected
 from upwell.pipelines.sql_tokens import Statement
 from upwell.spark import Frame, Typed, parse_type
 from upwell.spark.casts import cast
@@ -68,10 +68,17 @@ def conformed(frame: Frame, columns: Sequence[TableColumn]) -> Frame:
     if extra := [name for name in frame.schema.names if name.lower() not in known]:
         raise PipelineError(f"the query has columns that the declared schema lacks: {', '.join(extra)}")
 
-    def value_of(column: TableColumn) -> Typed:
-        sql = cast(find_column(frame, column.name) or literal(None), column.type).sql
-        if column.is_required:
-            sql = f"coalesce({sql}, {failure(f'the column {column.name} is declared NOT NULL, and a row has NULL')})"
-        return converted(sql, column.type)
+    values = (cast(find_column(frame, column.name) or literal(None), column.type) for column in columns)
+    return selected(
+        frame, ((column.name, converted(value.sql, column.type)) for column, value in zip(columns, values, strict=True))
+    )
 
-    return selected(frame, ((column.name, value_of(column)) for column in columns))
+
+def without_nulls(frame: Frame, columns: Sequence[TableColumn]) -> Frame:
+    """Fails for a NULL in a column that is declared NOT NULL."""
+    required = [column.name for column in columns if column.is_required]
+    values = columns_of(frame)
+    for name in required:
+        error = failure(f"the column {name} is declared NOT NULL, and a row has NULL")
+        values[name] = Typed(f"coalesce({values[name].sql}, {error})", values[name].type)
+    return selected(frame, values.items()) if required else frame
