@@ -76,7 +76,7 @@ std::optional<duckdb::StrpTimeFormat> read_time_format(const Arguments& argument
     if (codes.find('%') == std::string::npos) {
         // Reading takes an offset in any of Java's spellings.
         const size_t offset_start = codes.find_last_not_of("XxZ") + 1;
-        codes = time_format(codes.substr(0, offset_start)) + (offset_start < codes.size() ? "%z" : "");
+        codes = parse_format(codes.substr(0, offset_start)) + (offset_start < codes.size() ? "%z" : "");
     }
     duckdb::StrpTimeFormat format;
     if (const auto error = duckdb::StrTimeFormat::ParseFormatSpecifier(codes, format); !error.empty())
