@@ -23,6 +23,9 @@ TABLES = {
         (26, '2024-01-02 03:04:05 Europe/Berlin'), (27, '2024-01-02 24:00:00'), (28, 'epoch'), (29, '1.005'),
         (30, '2024-01-02 03:04:05.1234567'), (32, '125e-4'), (33, '-9e-20'), (31, '2024-01-02 10:00:00 +01:00')
         AS t(id, s)""",
+    "clocks": """SELECT id, s, timestamp(s) ts FROM VALUES (1, '2024-10-27 02:30:00'), (2, '2024-03-31 02:30:00'),
+        (3, '2024-10-26 00:30:00Z'), (4, '2024-10-27 00:30:00Z'), (5, '2024-10-28 01:30:00Z'), (6, '2024-03-30 23:30')
+        AS t(id, s)""",
     "doubles": """SELECT id, double(d) d FROM VALUES (1, '0'), (2, '1e7'), (3, '-1.25e-4'), (4, '1e23'), (5, 'NaN'),
         (6, '-Infinity'), (7, '123456789.125'), (8, '0.001'), (9, '1.005'), (10, '100'),
         (11, '9.999e-20') AS t(id, d)""",
@@ -34,6 +37,7 @@ def test_arithmetic(comparison):
     pairs = [pair for pair in itertools.combinations_with_replacement(NUMBERS, 2) if pair != ("y", "y")]
     cases = [f"{a} {operator} {b}" for a, b in pairs for operator in "+*/" if (a, b) != ("y", "w") or operator != "/"]
     cases += ["m - n", "i % 4", "m % 0.3", "d % 2", "l div i", "m div 0.7", "-m", "- i", "digits + 1", "digits * 1.5"]
+    cases += ["1 | 2 & i", "1 ^ i & 2", "1 + i % 3 * 2", "i - 2 - 3 * 4 / 5"]
     cases += ["i & 5", "i | l", "i ^ 3", "~i", "try_divide(i, 0)", "try_divide(m, i - 7)", "i + NULL", "m / m / m"]
     assert comparison.expressions("v", [case for case in cases if case != "y / y"]) == []
 
@@ -76,6 +80,13 @@ def test_times_and_intervals(comparison):
         *("bigint(ts - TIMESTAMP '2000-01-01')", "ts - INTERVAL '1 day 2 hours'"),
     ]
     assert comparison.expressions("v", cases, compare_names=False) == []
+
+
+def test_times_where_clocks_change(comparison):
+    cases = ["timestamp(s)", "timestamp(CAST(s AS TIMESTAMP_NTZ))", "string(ts)", "date(ts)", "timestamp(date(ts))"]
+    cases += ["ts + INTERVAL 1 DAY", "ts - INTERVAL 25 HOURS", "ts - TIMESTAMP '2024-10-27 02:30:00'"]
+    with comparison.in_zone("Europe/Berlin"):
+        assert comparison.expressions("clocks", cases, compare_names=False) == []
 
 
 def test_casts(comparison):

@@ -187,3 +187,9 @@ import pandas
 print(spark.createDataFrame(pandas.DataFrame({"at": pandas.to_datetime(["2024-01-01"]), "n": [1]})).dtypes)"""
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed == "[('at', 'timestamp'), ('n', 'bigint')]\n"
+
+
+def test_qualify_filters_on_a_window(session, t):
+    query = """SELECT i, rank() OVER (ORDER BY i) r FROM t
+               QUALIFY row_number() OVER (PARTITION BY k ORDER BY -i) = 1 AND r > 1"""
+    assert session.sql(f"{query} ORDER BY i").collect() == [Row(i=1, r=2), Row(i=2, r=3)]

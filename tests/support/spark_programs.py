@@ -58,6 +58,8 @@ AGGREGATES = [
     "o.groupBy((col('id') % 2).alias('odd'), 'st.s', lit(1)).count().filter('count > 1')",
     "o.filter('id < 0').agg({'id': 'count', 'm': 'sum'})",
     "o.select(F.max('id') + 1)",
+    "o.groupBy('k').agg(F.stddev('d'), F.var_pop('d'), F.try_sum('id'), F.try_avg('m')).filter(F.sum('m') > 7)",
+    "o.groupBy(F.window('ts', '1 hour')).count().groupBy(F.window('window', '1 day')).sum('count')",
     "o.groupBy('k').sum('id', 'm')",
     "o.rollup('k', 'c').agg(F.sum('id'), F.grouping('k'), F.grouping_id())",
     "o.filter('id < 0').cube('k', 'c').count()",
@@ -94,6 +96,7 @@ QUERIES = [
     "SELECT name, (SELECT sum(m) FROM o WHERE o.c = u.c) AS spent FROM u WHERE EXISTS (SELECT 1 FROM o WHERE c = u.c)",
     "SELECT id FROM o WHERE c NOT IN (SELECT boss FROM u WHERE boss > 1) AND m > (SELECT avg(m) FROM o) "
     "OR (c, id) IN (SELECT boss, c FROM u)",
+    "SELECT id, id IN (SELECT c FROM u) AS a, id NOT IN (SELECT c FROM u) AS b, DATE '2020-01-01' FROM o",
     "SELECT c, u.*, o.c FROM o LEFT JOIN u USING (c)",
     "SELECT * EXCEPT (boss) FROM u NATURAL JOIN (SELECT c, id FROM o) LEFT ANTI JOIN u v ON v.boss = id",
     "SELECT id, e.tag, p FROM o LATERAL VIEW OUTER explode(tags) e AS tag LATERAL VIEW posexplode(kv) AS p, a, b",
@@ -111,7 +114,8 @@ QUERIES = [
 UDFS = [
     "o.select(F.udf(lambda k, m: f'{k}{m}')('k', 'm'), F.udf(lambda c: c and c / 2, 'int')('c').alias('wrong_type'), "
     "F.udf(lambda st, tags, kv: (st.x + kv['n'], tags), 'n int, t array<string>')('st', 'tags', 'kv').alias('nested'), "
-    "F.udf(lambda ts: ts and ts.replace(minute=0), 'timestamp')('ts').alias('hour'), F.udf(lambda: 1, 'long')().alias('one'), "
+    "F.udf(lambda ts: ts and ts.replace(minute=0), 'timestamp')('ts').alias('hour'), "
+    "F.udf(lambda: 1, 'long')().alias('one'), "
     "F.udf(lambda m: m and m / 3, 'decimal(9,3)')('m').alias('third'))",
     "o.groupBy(F.pandas_udf(lambda k: k.str.upper(), 'string')('k').alias('key'))"
     ".agg(F.sum(F.pandas_udf(lambda a, b: a * b, 'double')('c', 'id')).alias('total'))",

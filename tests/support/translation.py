@@ -4,6 +4,7 @@ A case is text. `Comparison.expressions` takes Spark SQL, or Python that starts 
 asks Spark for all of them in one query. `Comparison.programs` takes Python that gives a DataFrame, or a SQL query.
 """
 
+import contextlib
 import datetime
 import decimal
 import functools
@@ -80,8 +81,8 @@ class Comparison:
 
     def __init__(self, spark_process, lake, tables):
         self._peer, self._lake, self._tables = spark_process, lake, tables
-        self.host = LakeHost(lake)
-        self.session = translation.make_session(self.host)
+        self.host, self._settings = LakeHost(lake), {}
+        self.session = translation.make_session(self.host, self._settings)
         with spark_process.active():
             for name, query in tables.items():
                 rows = spark_process.session.sql(query)
@@ -89,9 +90,23 @@ class Comparison:
                 lake.register("copied", _arrow(rows))
                 lake.execute(f"CREATE TABLE {name} AS FROM copied")
 
+    @contextlib.contextmanager
+    def in_zone(self, zone):
+        self._set_zone(zone)
+        try:
+            yield
+        finally:
+            self._set_zone("UTC")
+
+    def _set_zone(self, zone):
+        self._settings = {"spark.sql.session.timeZone": zone}
+        self._lake.execute(f"SET TimeZone = '{zone}'")
+        with self._peer.active():
+            self._peer.session.conf.set("spark.sql.session.timeZone", zone)
+
     def expressions(self, table, cases, *, compare_names=True):
         """What differs, a line for each case. The table's first column is a key. An aggregate needs `programs`."""
-        self.session = translation.make_session(self.host)
+        self.session = translation.make_session(self.host, self._settings)
         with self._peer.active():
             expected = self._expected_columns(table, list(cases))
         differences = []
@@ -102,7 +117,7 @@ class Comparison:
 
     def programs(self, cases, *, is_ordered=False):
         """What differs, a line for each case. The tables are variables too."""
-        self.session = translation.make_session(self.host)
+        self.session = translation.make_session(self.host, self._settings)
         differences = []
         for case in cases:
             with self._peer.active():
@@ -113,7 +128,7 @@ class Comparison:
 
     def failures(self, table, cases):
         """The expressions that do not fail both here and in Spark. Each costs Spark a query."""
-        self.session = translation.make_session(self.host)
+        self.session = translation.make_session(self.host, self._settings)
         passed = []
         for case in cases:
             with self._peer.active():

@@ -15,6 +15,7 @@ from pyspark.sql.types import (
 
 from upwell.spark import datatypes as t
 from upwell.spark.errors import AnalysisError, UnsupportedError
+from upwell.spark.local_times import instant_of
 from upwell.spark.text_casts import from_text, to_text, without_negative_exponent
 from upwell.spark.typed import Typed, bound, converted, each_element, literal, member, packed, shared, unless_null
 
@@ -43,6 +44,8 @@ def _cast(value: Typed, kind: DataType, verb: str) -> Typed:
         return to_text(value)
     if source == t.STRING:
         return from_text(value, kind, verb)
+    if source == t.TIMESTAMP_NTZ and kind == t.TIMESTAMP:
+        return instant_of(value)
     match source, kind:
         case ArrayType(), ArrayType(elementType=element):
             result = each_element(value, lambda item: _cast(item, element, verb))

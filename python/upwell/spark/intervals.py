@@ -9,6 +9,7 @@ from pyspark.sql.types import DataType, DayTimeIntervalType, YearMonthIntervalTy
 from upwell.spark import datatypes as t
 from upwell.spark.casts import cast
 from upwell.spark.errors import AnalysisError, UnsupportedError
+from upwell.spark.local_times import has_clock_changes
 from upwell.spark.typed import Typed, converted, shared
 
 _TIMES = (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ)
@@ -109,7 +110,15 @@ def _moved(time: Typed, operator: str, amount: Typed) -> Typed:
         raise AnalysisError(f"{operator} cannot take a {time.type.simpleString()} and a {amount.type.simpleString()}")
     if time.type == t.DATE and isinstance(amount.type, DayTimeIntervalType) and amount.type.endField > 0:
         time = cast(time, t.TIMESTAMP)
+    if time.type == t.TIMESTAMP and has_clock_changes():
+        return shared(amount, lambda span: _moved_by_days_first(time, operator, span))
     return converted(f"{time.sql} {operator} {amount.sql}", time.type)
+
+
+def _moved_by_days_first(time: Typed, operator: str, span: Typed) -> Typed:
+    """Going back, DuckDB would take the hours before the days."""
+    clock = " + ".join(f"to_{part}s(datepart('{part}', {span.sql}))" for part in ("hour", "minute", "microsecond"))
+    return Typed(f"({time.sql} {operator} ({span.sql} - ({clock})) {operator} ({clock}))", time.type)
 
 
 def _spanning(left: DataType, right: DataType) -> DataType:

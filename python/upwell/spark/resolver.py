@@ -23,7 +23,7 @@ from upwell.spark.names import find_column, is_qualified_by, unresolved
 from upwell.spark.ordering import ordered_as_in_spark
 from upwell.spark.rows import Order, Rows, as_key
 from upwell.spark.time_windows import time_window
-from upwell.spark.typed import LONGEST_REPEATED_SQL, Typed, packed
+from upwell.spark.typed import LONGEST_REPEATED_SQL, Typed, literal, packed
 from upwell.spark.udfs import call_udf
 
 _BARE_FUNCTIONS = ("current_date", "current_timestamp")
@@ -62,7 +62,7 @@ class Scope:
 
     def column(self, node: tree.Node) -> Column:
         """An item of a SELECT. One that only names a column keeps that column's identity."""
-        value = self.resolve(node)
+        value = self.resolve(_with_two_valued_in(node))
         name, value = self._column_name(node, value), Typed(value.sql, value.type)
         if (source := self.named_column(node)) is not None:
             return replace(source, name=name or source.name, value=value, visibility=Visibility.OUTPUT)
@@ -221,7 +221,7 @@ class Scope:
             rows, is_distinct=call.is_distinct, ignores_nulls=call.ignores_nulls, order=self.order(call.order)
         )
         if call.name == "count" and call.arguments in ((), (tree.Star(),)) and not call.is_distinct:
-            call = replace(call, arguments=(tree.Constant(Typed("1", t.INT, "1", is_literal=True, value=1)),))
+            call = replace(call, arguments=(tree.Constant(literal(1)),))
         value = self.apply(call, replace(rows, filter=kept.sql if kept else ""))
         return value.labelled(f"{value.label} FILTER (WHERE {kept.label})") if kept else value
 
@@ -315,6 +315,15 @@ class Scope:
 
 def direction_of(key: tree.SortKey) -> str:
     return f"{'DESC' if key.is_descending else 'ASC'} NULLS {'FIRST' if key.has_nulls_first else 'LAST'}"
+
+
+def _with_two_valued_in(node: tree.Node) -> tree.Node:
+    """In a select list, Spark's IN and NOT IN of a subquery are false where the standard has NULL."""
+    match node:
+        case tree.Subquery(kind="in") | tree.Call(name="not", arguments=[tree.Subquery(kind="in")]):
+            return tree.call("coalesce", node, tree.Constant(literal(False)))
+    has_subquery = any(isinstance(part, tree.Subquery) for part in tree.walk([node]))
+    return node.mapped(_with_two_valued_in) if has_subquery else node
 
 
 def _field_name(node: tree.Node, value: Typed) -> str | None:

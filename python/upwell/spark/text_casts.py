@@ -7,6 +7,7 @@ from pyspark.sql.types import ArrayType, DataType, DecimalType, IntegralType, Ma
 
 from upwell.spark import datatypes as t
 from upwell.spark.errors import AnalysisError, UnsupportedError
+from upwell.spark.local_times import has_clock_changes, instant_of
 from upwell.spark.quoting import quote_value
 from upwell.spark.typed import Typed, bound, converted, each_element, literal, member, shared, unless_null
 
@@ -20,7 +21,7 @@ _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,
 _USUAL_SPELLINGS: dict[DataType, str] = {
     t.BOOLEAN: "true|false",
     t.DATE: _DAY,
-    t.TIMESTAMP: rf"{_DAY}[ T]{_CLOCK}(?:Z|[+-]\d\d:\d\d)?",
+    t.TIMESTAMP: rf"{_DAY}[ T]{_CLOCK}(?:Z|[+-]\d\d:\d\d)",  # the zone is optional in UTC
     t.TIMESTAMP_NTZ: f"{_DAY}[ T]{_CLOCK}",
 }
 
@@ -66,7 +67,8 @@ def from_text(text: Typed, kind: DataType, verb: str) -> Typed:
     if isinstance(text.value, str) and kind in (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ) and _is_plain_time(text.value):
         if kind == t.DATE:
             return literal(date.fromisoformat(text.value[:10]))
-        return Typed(f"{verb}({text.sql} AS {t.to_duckdb(kind)})", kind)
+        local = Typed(f"{verb}({text.sql} AS TIMESTAMP)", t.TIMESTAMP_NTZ)
+        return instant_of(local) if kind == t.TIMESTAMP else local
     return shared(text, lambda value: _read(value, kind, verb))
 
 
@@ -89,6 +91,8 @@ def _read(text: Typed, kind: DataType, verb: str) -> Typed:
     else:
         rare = f"{verb}({spelling.sql} AS {target})"
     usual = _USUAL_SPELLINGS.get(kind, r"-?\d+" if isinstance(kind, IntegralType) else r"-?\d+(\.\d+)?")
+    if kind == t.TIMESTAMP and not has_clock_changes():
+        usual += "?"
     is_usual = f"regexp_full_match({text.sql}, {quote_value(usual)})"
     return Typed(f"CASE WHEN {is_usual} THEN {verb}({text.sql} AS {target}) ELSE {rare} END", kind)
 
@@ -96,7 +100,7 @@ def _read(text: Typed, kind: DataType, verb: str) -> Typed:
 def _instant(text: Typed, verb: str) -> Typed:
     """DuckDB 1.5.1 carries the name of a zone over to the next rows that have none, so they take another cast."""
     has_zone = f"regexp_matches({text.sql}, {quote_value(f'{_CLOCK}(?:{_ZONE})$')})"
-    local = f"CAST({verb}({text.sql} AS TIMESTAMP) AS TIMESTAMPTZ)"
+    local = instant_of(Typed(f"{verb}({text.sql} AS TIMESTAMP)", t.TIMESTAMP_NTZ)).sql
     return Typed(f"CASE WHEN {has_zone} THEN {verb}({text.sql} AS TIMESTAMPTZ) ELSE {local} END", t.TIMESTAMP)
 
 

@@ -2,6 +2,7 @@
 
 import builtins
 import hashlib
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
@@ -135,6 +136,11 @@ def _label_of(value: Value) -> str:
     match value:
         case None | bool():
             return quote_value(value)
+        case float() if not math.isfinite(value):
+            return str(Decimal(value))
+        case float() if value and not 1e-3 <= abs(value) < 1e7:
+            mantissa, exponent = f"{Decimal(repr(value)).normalize():E}".split("E")
+            return f"{float(mantissa)}E{int(exponent)}"
         case bytes():
             return f"X'{value.hex().upper()}'"
         case datetime():

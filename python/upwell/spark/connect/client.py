@@ -22,6 +22,7 @@ from upwell.spark.context import Context, View
 from upwell.spark.errors import AnalysisError, UnsupportedError, located_at
 from upwell.spark.frame import Frame
 from upwell.spark.host import Host
+from upwell.spark.local_times import session_zone
 from upwell.spark.quoting import split_name
 from upwell.spark.relations import rowwise
 from upwell.spark.relations.selection import project
@@ -40,6 +41,7 @@ class Client:
         self._known: dict[str, View] = {}
 
     def new_context(self) -> Context:
+        session_zone.set(self._settings.values[ZONE_SETTING])
         return Context(self._host, self._views, self._udfs, self._settings.values)
 
     def reader(self, context: Context) -> PlanReader:

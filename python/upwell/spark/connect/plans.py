@@ -20,7 +20,7 @@ from upwell.spark.quoting import split_name
 from upwell.spark.relations import joins, missing, pivots, rowwise, sets, sources, streams
 from upwell.spark.relations.grouping import Grouping, cube_sets, rollup_sets
 from upwell.spark.relations.selection import Selection, project, select
-from upwell.spark.resolver import Scope
+from upwell.spark.resolver import Scope, has_aggregate
 
 _JOINS: dict[int, str] = {
     proto.Join.JOIN_TYPE_INNER: "inner",
@@ -84,6 +84,8 @@ class PlanReader:
                 return joins.lateral_join(context, left, lambda: self.read(part.right), kind, self._condition(part))
             case "set_op":
                 return self._set_operation(part)
+            case "filter" | "sort" if part.input.HasField("aggregate"):
+                return self._after_aggregate(which, part)
         if "input" not in part.DESCRIPTOR.fields_by_name:
             raise UnsupportedError(f"the operator {which}")
         return self._over(self.read(part.input) if part.HasField("input") else sources.one_row(), which, part)
@@ -163,7 +165,18 @@ class PlanReader:
             frames = sets.aligned_by_name(self._context, frames, allows_missing=part.allow_missing_columns)
         return sets.combine(self._context, _SET_OPERATORS[part.set_op_type] + " ALL" * part.is_all, frames)
 
-    def _aggregate(self, frame: Frame, part: proto.Aggregate) -> Frame:
+    def _after_aggregate(self, which: str, part: Any) -> Frame:
+        """A filter or a sort just after an aggregate may have aggregates of its own."""
+        having = self.expressions.read(part.condition) if which == "filter" else None
+        order = self.expressions.sort_keys(part.order) if which == "sort" else ()
+        groups = part.input.aggregate
+        if groups.HasField("pivot") or not any(map(has_aggregate, [having] if having else order)):
+            return self._over(self.read(part.input), which, part)
+        return self._aggregate(self.read(groups.input), groups, having, order)
+
+    def _aggregate(
+        self, frame: Frame, part: proto.Aggregate, having: tree.Node | None = None, order: Sequence[tree.SortKey] = ()
+    ) -> Frame:
         read_all = self.expressions.read_all
         keys = Scope(self._context, frame.columns).expanded(read_all(part.grouping_expressions))
         aggregates = read_all(part.aggregate_expressions)
@@ -180,7 +193,9 @@ class PlanReader:
                 chosen = cube_sets(len(keys))
             case part.GROUP_TYPE_GROUPING_SETS:
                 chosen = [[keys.index(key) for key in read_all(one.grouping_set)] for one in part.grouping_sets]
-        return select(self._context, frame, Selection([*keys, *aggregates], Grouping(keys, chosen)))
+        return select(
+            self._context, frame, Selection([*keys, *aggregates], Grouping(keys, chosen), having, order=order)
+        )
 
 
 def _flags(part: proto.SetOperation) -> tuple[int, ...]:

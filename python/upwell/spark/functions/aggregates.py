@@ -55,7 +55,7 @@ def total(rows: Rows, value: Typed) -> Typed:
     return Typed(rows.call("sum", implicit(value, t.DOUBLE).sql), t.DOUBLE)
 
 
-@aggregate("avg", "mean")
+@aggregate("avg", "mean", "try_avg")
 def average(rows: Rows, value: Typed) -> Typed:
     if isinstance(value.type, t.INTERVALS):
         raise UnsupportedError("the average of intervals")
@@ -66,6 +66,13 @@ def average(rows: Rows, value: Typed) -> Typed:
     if isinstance(value.type, IntegralType):
         return Typed(f"(CAST({rows.call('sum', value.sql)} AS DOUBLE) / {count(rows, value).sql})", t.DOUBLE)
     return Typed(rows.call("avg", implicit(value, t.DOUBLE).sql), t.DOUBLE)
+
+
+@aggregate("try_sum")
+def try_total(rows: Rows, value: Typed) -> Typed:
+    if not isinstance(value.type, IntegralType):
+        return total(rows, value)
+    return Typed(f"TRY_CAST({rows.call('sum', value.sql)} AS BIGINT)", t.LONG)
 
 
 def _of_own_type(function: str, rows: Rows, value: Typed) -> Typed:

@@ -1,5 +1,6 @@
 """Aggregates of statistics."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -27,10 +28,22 @@ def _of_two(function: str, rows: Rows, y: Typed, x: Typed) -> Typed:
     return Typed(rows.call(function, _double(y), _double(x)), t.DOUBLE)
 
 
-aggregate("stddev", "std", "stddev_samp")(partial(_of_one, "stddev_samp"))
-aggregate("variance", "var_samp")(partial(_of_one, "var_samp"))
-for _name in ("stddev_pop", "var_pop", "product"):
-    aggregate(_name)(partial(_of_one, _name))
+def _spread(function: str, rows: Rows, value: Typed) -> Typed:
+    """DuckDB fails on a value that is not finite, where Spark gives NaN."""
+    if value.type not in (t.FLOAT, t.DOUBLE):
+        return _of_one(function, rows, value)
+    x = _double(value)
+    spread = rows.call(function, f"CASE WHEN isfinite({x}) THEN {x} END")
+    others, every = rows.call("count", f"CASE WHEN NOT isfinite({x}) THEN 1 END"), rows.call("count", x)
+    is_nan = f"{others} > 0 AND {every} > {int(function.endswith('samp'))}"
+    return Typed(f"CASE WHEN {is_nan} THEN {literal(math.nan).sql} ELSE {spread} END", t.DOUBLE)
+
+
+aggregate("stddev", "std", "stddev_samp")(partial(_spread, "stddev_samp"))
+aggregate("variance", "var_samp")(partial(_spread, "var_samp"))
+for _name in ("stddev_pop", "var_pop"):
+    aggregate(_name)(partial(_spread, _name))
+aggregate("product")(partial(_of_one, "product"))
 for _name in ("covar_pop", "covar_samp", "regr_avgx", "regr_avgy", "regr_sxx", "regr_sxy", "regr_syy"):
     aggregate(_name)(partial(_of_two, _name))
 

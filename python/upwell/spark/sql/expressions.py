@@ -52,6 +52,15 @@ _CALLS: dict[type[exp.Expr], tuple[str, tuple[str, ...]]] = {
     exp.CurrentDate: ("current_date", ()),
     exp.CurrentTimestamp: ("current_timestamp", ()),
 }
+# sqlglot groups these otherwise than Spark, so they are grouped again.
+_LOOSENESS: dict[type[exp.Expr], int] = {
+    **dict.fromkeys([exp.Mul, exp.Div, exp.Mod, exp.IntDiv], 0),
+    **dict.fromkeys([exp.Add, exp.Sub, exp.DPipe], 1),
+    **dict.fromkeys([exp.BitwiseLeftShift, exp.BitwiseRightShift], 2),
+    exp.BitwiseAnd: 3,
+    exp.BitwiseXor: 4,
+    exp.BitwiseOr: 5,
+}
 _TRIMS = {"LEADING": "ltrim", "TRAILING": "rtrim"}
 # With three arguments, the first of these is a bare unit such as DAY.
 _UNIT_FUNCTIONS = {
@@ -72,6 +81,14 @@ def name_parts(node: exp.Column | exp.Table) -> tuple[str, ...]:
     return tuple(part.name for part in node.parts)
 
 
+def _is_chain(node: exp.Expr) -> bool:
+    return type(node) in _LOOSENESS and not node.meta.get("is_interval")
+
+
+def _links(node: exp.Expr) -> list[exp.Expr]:
+    return [*_links(node.this), node, *_links(node.expression)] if _is_chain(node) else [node]
+
+
 @dataclass(frozen=True)
 class SqlExpressions:
     """`windows` are those that the query's WINDOW clause names."""
@@ -88,6 +105,8 @@ class SqlExpressions:
             return value
         if isinstance(node, exp.Not) and isinstance(node.this, exp.Is) and isinstance(node.this.expression, exp.Null):
             return tree.call("isnotnull", self.read(node.this.this))
+        if _is_chain(node):
+            return self._chain(_links(node))
         if type(node) in _CALLS:
             name, arguments = _CALLS[type(node)]
             return tree.Call(name, self.read_all(node.args.get(argument) for argument in arguments))
@@ -101,6 +120,13 @@ class SqlExpressions:
             tree.SortKey(self.read(key.this), bool(key.args.get("desc")), bool(key.args.get("nulls_first")))
             for key in (order.expressions if order else ())
         )
+
+    def _chain(self, links: list[exp.Expr]) -> tree.Node:
+        """Operands and operators in turn."""
+        if len(links) == 1:
+            return self.read(links[0])
+        at = max(range(1, len(links), 2), key=lambda at: (_LOOSENESS[type(links[at])], at))
+        return tree.call(_CALLS[type(links[at])][0], self._chain(links[:at]), self._chain(links[at + 1 :]))
 
     def _literal(self, node: exp.Expr) -> tree.Node | None:
         match node:
@@ -231,8 +257,8 @@ class SqlExpressions:
         value, kind = self.read(node.this), literals.data_type(node.to)
         if node.meta.get("is_literal") and isinstance(value, tree.Constant):
             label = f"{kind.simpleString().upper()} '{value.value.label}'" if node.this.is_string else value.value.label
-            typed = cast(value.value, kind)
-            return tree.Constant(typed if typed.is_literal else typed.labelled(label))
+            is_time = kind in (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ)
+            return tree.Constant(cast(value.value, kind).labelled(label if is_time else value.value.label))
         return tree.Cast(value, kind, isinstance(node, exp.TryCast))
 
     def _case(self, node: exp.Case) -> tree.Node:

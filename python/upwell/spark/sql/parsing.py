@@ -1,7 +1,7 @@
 """sqlglot's parser of Spark SQL, made to leave calls as they were written."""
 
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from sqlglot import exp
 from sqlglot.dialects.spark import Spark
@@ -37,13 +37,20 @@ class _Parser(SparkParser):
             node.meta["is_literal"] = first.token_type != TokenType.STRING
         return node
 
+    def _parse_interval(self, *arguments: Any, **keywords: Any) -> Any:
+        """Marks `INTERVAL 1 DAY 2 HOURS`, which sqlglot reads as a sum."""
+        node = super()._parse_interval(*arguments, **keywords)
+        if node:
+            node.meta["is_interval"] = True
+        return node
+
     def _parse_table(self, *arguments: Any, **keywords: Any) -> exp.Expr | None:
         """Adds `STREAM t` and `STREAM(t)`, with `WATERMARK time DELAY OF INTERVAL ...`. Both go in `meta`."""
         is_stream = self._curr and self._curr.text.upper() == "STREAM" and self._curr.token_type == TokenType.VAR
         if not (is_stream and self._next and self._next.token_type in {TokenType.L_PAREN, *self.TABLE_ALIAS_TOKENS}):
             return super()._parse_table(*arguments, **keywords)
         self._advance()
-        table: Any = self._parse_wrapped(self._parse_table_parts, optional=True)
+        table = cast(exp.Expr, self._parse_wrapped(self._parse_table_parts, optional=True))
         table.meta["is_stream"] = True
         self._parse_watermark(table)
         table.set("alias", self._parse_table_alias())
