@@ -73,6 +73,7 @@ def test_settings(lake):
         (lambda t: t.filter("i >"), AnalysisError, "syntax error"),
         (lambda t: t.sample(0.5), UnsupportedError, "sample"),
         (lambda t: t.join(t, t.i == t.i), AnalysisError, "ambiguous"),
+        (lambda t: t.limit(1).join(t.limit(2).distinct(), t.i == t.i), AnalysisError, "ambiguous"),
         (lambda t: t.groupBy("k").agg(fn.col("i")), AnalysisError, "neither grouped"),
         (lambda t: t.sparkSession.sql("SELECT * FROM t TABLESAMPLE (1 ROWS)"), UnsupportedError, "SAMPLE"),
         (lambda t: t.sparkSession.sql("DROP TABLE t"), UnsupportedError, "not a query"),

@@ -37,6 +37,7 @@ JOINS = [
     "(lambda b: u.join(b, u.c == b.c).select(u.name, b.n))(u.groupBy('c').agg(F.count('*').alias('n')))",
     "o.filter('id < 6').join(u, 'c').join(u.select('boss', col('c').alias('n')), 'boss', 'right').select('id', 'n')",
     "o.join(u, 'c', 'left').withColumnRenamed('c', 'n').filter('c = 9').select('n')",
+    "o.join(u, 'c').select(o['*'], u['*'])",
     "o.select('id').crossJoin(u.agg(F.max('c')))",
     "u.alias('a').where(o.where(col('c') == col('a.c').outer()).exists())",
     "u.select('name', o.select(F.max('id')).scalar().alias('top'))",
@@ -97,6 +98,7 @@ QUERIES = [
     "SELECT id FROM o WHERE c NOT IN (SELECT boss FROM u WHERE boss > 1) AND m > (SELECT avg(m) FROM o) "
     "OR (c, id) IN (SELECT boss, c FROM u)",
     "SELECT id, id IN (SELECT c FROM u) AS a, id NOT IN (SELECT c FROM u) AS b, DATE '2020-01-01' FROM o",
+    "SELECT id, m / 3 / 7 / 9 / (SELECT sum(m) FROM o) AS share FROM o",
     "SELECT c, u.*, o.c FROM o LEFT JOIN u USING (c)",
     "SELECT * EXCEPT (boss) FROM u NATURAL JOIN (SELECT c, id FROM o) LEFT ANTI JOIN u v ON v.boss = id",
     "SELECT id, e.tag, p FROM o LATERAL VIEW OUTER explode(tags) e AS tag LATERAL VIEW posexplode(kv) AS p, a, b",

@@ -52,5 +52,5 @@ class Context:
 def adopted(frame: Frame, qualifier: tuple[str, ...] = ()) -> Frame:
     """A frame from elsewhere, whose aliases and plans mean nothing here."""
     kept = frame.without(Visibility.DROPPED).columns
-    columns = tuple(replace(column, qualifier=qualifier, lineage=()) for column in kept)
+    columns = tuple(replace(column, qualifier=qualifier, lineage={}) for column in kept)
     return replace(frame, columns=columns, is_sealed=True)

@@ -1,5 +1,6 @@
 """A relation, as one SELECT that later operators may still add to."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -22,12 +23,12 @@ class Visibility(Enum):
 
 @dataclass(frozen=True)
 class Column:
-    """`lineage` has the id of each plan that the column has been an output of, oldest first, for `df["name"]`."""
+    """`lineage` is for `df["name"]`: each plan that had the column, oldest first, with its place among the outputs."""
 
     name: str
     value: Typed
     qualifier: tuple[str, ...] = ()
-    lineage: tuple[int, ...] = ()
+    lineage: dict[int, int | None] = dataclasses.field(default_factory=dict)
     visibility: Visibility = Visibility.OUTPUT
     is_key: bool = False  # of a join with USING
 

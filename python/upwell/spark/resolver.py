@@ -1,25 +1,22 @@
 """Gives an expression its SQL, its type and its name, over the columns of a frame."""
 
 import inspect
-import re
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from pyspark.sql.types import StructType
-
 from upwell.spark import datatypes as t
-from upwell.spark import nested, tree, windows
+from upwell.spark import nested, subqueries, tree, windows
 from upwell.spark.casts import cast, try_cast
-from upwell.spark.coercion import common_type, condition
+from upwell.spark.coercion import condition
 from upwell.spark.context import Context
 from upwell.spark.errors import AnalysisError, UnsupportedError, located_at
 from upwell.spark.frame import Column, Visibility
 from upwell.spark.functions.registry import Kind, Lambda, all_functions, find_function
 from upwell.spark.layers import Layers
-from upwell.spark.names import find_column, is_qualified_by, unresolved
+from upwell.spark.names import find_column, starred, unresolved
 from upwell.spark.ordering import ordered_as_in_spark
 from upwell.spark.rows import Order, Rows, as_key
 from upwell.spark.time_windows import time_window
@@ -62,7 +59,7 @@ class Scope:
 
     def column(self, node: tree.Node) -> Column:
         """An item of a SELECT. One that only names a column keeps that column's identity."""
-        value = self.resolve(_with_two_valued_in(node))
+        value = self.resolve(subqueries.with_two_valued_in(node))
         name, value = self._column_name(node, value), Typed(value.sql, value.type)
         if (source := self.named_column(node)) is not None:
             return replace(source, name=name or source.name, value=value, visibility=Visibility.OUTPUT)
@@ -169,29 +166,11 @@ class Scope:
 
     def _expand(self, star: tree.Star) -> list[tree.Node]:
         with located_at(star.location):
-            chosen = [
-                column
-                for column in self.columns
-                if column.visibility is Visibility.OUTPUT or (column.visibility is Visibility.HIDDEN and column.is_key)
-                if is_qualified_by(column, star.target) and (star.plan is None or star.plan in column.lineage)
-                if star.pattern is None or re.fullmatch(star.pattern, column.name, re.IGNORECASE)
-            ]
-            if star.target and not chosen:
-                struct = tree.Name(star.target, star.plan)
-                excluded = {name.parts[-1].lower() for name in star.excluded}
-                names = [name for name, _ in nested.fields_of(self.resolve(struct)) if name.lower() not in excluded]
-                return [tree.Name((*star.target, name), star.plan) for name in names]
-            for name in star.excluded:
-                if (column := self.named_column(name)) is None:
-                    raise unresolved(self.columns, name)
-                chosen = [other for other in chosen if other is not column]
-            positions = {id(column): at for at, column in enumerate(self.outputs)}
-            if not star.target and star.plan is None:
-                return [tree.Position(positions[id(column)]) for column in chosen if id(column) in positions]
-            return [
-                tree.Position(positions[id(c)]) if id(c) in positions else tree.Name((*star.target, c.name), star.plan)
-                for c in sorted(chosen, key=lambda column: not column.is_key)
-            ]
+            if (nodes := starred(self.columns, star)) is not None:
+                return nodes
+            excluded = {name.parts[-1].lower() for name in star.excluded}
+            fields = nested.fields_of(self.resolve(tree.Name(star.target, star.plan)))
+            return [tree.Name((*star.target, name), star.plan) for name, _ in fields if name.lower() not in excluded]
 
     def _call(self, call: tree.Call) -> Typed:
         if call.name in self.context.udfs:
@@ -282,28 +261,9 @@ class Scope:
     def _subquery(self, node: tree.Subquery) -> Typed:
         with self.context.inside(self.find):
             frame = node.build()
-        if node.kind == "exists":
-            return Typed(f"(EXISTS ({frame.sql}))", t.BOOLEAN, "exists()")
-        values = [self.resolve(value) for value in node.values]
-        if len(values) == 1 and len(frame.outputs) > 1 and isinstance(values[0].type, StructType):
-            values = [field for _, field in nested.fields_of(values[0])]
-        if len(frame.outputs) != max(len(values), 1):
-            raise AnalysisError(f"the subquery has {len(frame.outputs)} columns, not {max(len(values), 1)}")
-        if node.kind == "scalar":
-            return Typed(f"({frame.sql})", frame.outputs[0].value.type, "scalarsubquery()")
-        frame = self.context.nested(
-            replace(frame.with_columns(frame.outputs), order=frame.order if frame.limit else ())
-        )
-        pairs = [(value, column.value) for value, column in zip(values, frame.outputs, strict=True)]
-        pairs = [(cast(a, kind), cast(b, kind)) for a, b in pairs for kind in [common_type([a.type, b.type])]]
-        label = f"({values[0].label} IN (listquery()))"
-        if len(pairs) == 1:
-            return Typed(f"({pairs[0][0].sql} IN ({frame.select([(pairs[0][1].sql, 'value')])}))", t.BOOLEAN, label)
-        equal = " AND ".join(f"{a.sql} = {b.sql}" for a, b in pairs)
-        sure, possible = (
-            f"EXISTS (SELECT 1 FROM {frame.source} WHERE {test})" for test in (equal, f"({equal}) IS NULL")
-        )
-        return Typed(f"({sure} OR {possible} AND NULL)", t.BOOLEAN, label)
+        if node.kind == "in":
+            return subqueries.is_in(self.context, [self.resolve(value) for value in node.values], frame)
+        return subqueries.exists(frame) if node.kind == "exists" else subqueries.scalar(frame)
 
     def _udf(self, udf: tree.Udf, nodes: Sequence[tree.Node]) -> Typed:
         nodes = self.expanded(nodes)
@@ -315,15 +275,6 @@ class Scope:
 
 def direction_of(key: tree.SortKey) -> str:
     return f"{'DESC' if key.is_descending else 'ASC'} NULLS {'FIRST' if key.has_nulls_first else 'LAST'}"
-
-
-def _with_two_valued_in(node: tree.Node) -> tree.Node:
-    """In a select list, Spark's IN and NOT IN of a subquery are false where the standard has NULL."""
-    match node:
-        case tree.Subquery(kind="in") | tree.Call(name="not", arguments=[tree.Subquery(kind="in")]):
-            return tree.call("coalesce", node, tree.Constant(literal(False)))
-    has_subquery = any(isinstance(part, tree.Subquery) for part in tree.walk([node]))
-    return node.mapped(_with_two_valued_in) if has_subquery else node
 
 
 def _field_name(node: tree.Node, value: Typed) -> str | None:

@@ -3,6 +3,7 @@
 import builtins
 import hashlib
 import math
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
@@ -15,6 +16,8 @@ from upwell.spark.errors import AnalysisError, UnsupportedError
 from upwell.spark.quoting import Value, quote_name, quote_value
 
 LONGEST_REPEATED_SQL = 300
+# DuckDB refuses a subquery in a lambda, and the clock there would cause a recompute at every refresh.
+_UNFIT_FOR_LAMBDA = re.compile(r"\((?:SELECT|WITH) |\bnow\(\)|\bcurrent_(?:date|timestamp)\b")
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,8 @@ def shared(value: Typed, body: Callable[[Typed], Typed]) -> Typed:
     """`body(value)`, for a body that repeats its argument. Long SQL is written once, so nesting does not double it."""
     if len(value.sql) <= LONGEST_REPEATED_SQL or value.is_literal:
         return body(value)
-    return bound(value, body)
+    result = bound(value, body)
+    return body(value) if _UNFIT_FOR_LAMBDA.search(result.sql.replace(value.sql, "", 1)) else result
 
 
 def bound(value: Typed, body: Callable[[Typed], Typed]) -> Typed:

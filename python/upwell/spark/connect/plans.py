@@ -54,7 +54,8 @@ class PlanReader:
         with located_at(location_of(relation)):
             frame = self._read(which, getattr(relation, which))
         plan = relation.common.plan_id
-        return frame.with_columns(replace(column, lineage=(*column.lineage, plan)) for column in frame.columns)
+        places = {id(column): at for at, column in enumerate(frame.outputs)}
+        return frame.with_columns(replace(c, lineage={**c.lineage, plan: places.get(id(c))}) for c in frame.columns)
 
     def _read(self, which: str, part: Any) -> Frame:
         context, expressions = self._context, self.expressions
