@@ -37,7 +37,8 @@ PATTERNS = {
         "SELECT kind, sum(amount * 2) FROM orders GROUP BY ALL",
     ),
     "since_mark": (
-        """dlt.read("orders").filter(f"placed > '{spark.sql('SELECT MAX(at) FROM meta.marks').first()[0]}'")
+        """dlt.read("orders")
+            .filter(f"placed > '{spark.sql('SELECT CAST(MAX(at) AS STRING) FROM meta.marks').first()[0]}'")
             .groupBy("shop").count()""",
         "SELECT shop, count(*) FROM orders WHERE placed > (SELECT max(marks.at) FROM meta.marks) GROUP BY ALL",
     ),

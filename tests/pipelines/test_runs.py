@@ -205,6 +205,8 @@ def test_modules_beside_the_files_and_udfs(pipeline):
         ("dlt.create_streaming_table('t')", "main.py:2: no flow writes to t"),
         ("@dlt.table\ndef f(): return dlt.read('sails')", "sails"),
         ("@dp.materialized_view\ndef f(): return dlt.read_stream('sales')", "reads a stream"),
+        ("@dlt.table\n@dlt.expect('x', 'y')\ndef f(): return spark.range(1)", "main.py:3: in the expectation x"),
+        ("@dlt.table\ndef f(): return spark.read.format('delta').load('t')", "CREATE EXTERNAL TABLE"),
         ("", "defines no dataset"),
     ],
 )

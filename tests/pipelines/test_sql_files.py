@@ -62,3 +62,8 @@ def test_every_faulty_statement_is_reported(pipeline):
     errors = pipeline.fail()
     for message in ("bad.sql:2: expected CREATE", "bad.sql:4: expected AS", "bad.sql:5: ${missing} has no value"):
         assert message in errors
+
+
+def test_a_fault_in_a_query_is_at_its_statement(pipeline):
+    pipeline.write("CREATE VIEW a AS SELECT 1;\nCREATE MATERIALIZED VIEW b AS SELECT nothing FROM sales", "bad.sql")
+    assert "bad.sql:3: there is no column nothing" in pipeline.fail()

@@ -55,7 +55,9 @@ def explained(folder: Path, place: Place) -> Iterator[None]:
         error.place = error.place or _last_line(error, folder) or place
         raise
     except AnalysisError as error:
-        raise PipelineError(error.reason, error.location or _last_line(error, folder) or place) from error
+        # For text that no Python file passed on, the location is that of whatever started the run.
+        own = error.location if Path(error.location or "").is_relative_to(folder.resolve()) else None
+        raise PipelineError(error.reason, own or _last_line(error, folder) or place) from error
     except SyntaxError as error:
         raise PipelineError(
             f"SyntaxError: {error.msg}", Place(error.filename or place.file, error.lineno or 1)

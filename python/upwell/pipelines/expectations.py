@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from upwell.pipelines.definitions import Action, Expectation, Expression
 from upwell.pipelines.errors import PipelineError
 from upwell.pipelines.frames import columns_of, filtered, over, selected
-from upwell.spark import Frame, Typed, quote_name, quote_value
+from upwell.spark import AnalysisError, Frame, Typed, quote_name, quote_value
 from upwell.spark.coercion import condition
-from upwell.spark.errors import located_at
 from upwell.spark.typed import literal
 
 type Resolve = Callable[[Frame, Expression], Typed]
@@ -28,8 +27,12 @@ class Checks:
         for expectation in expectations:
             if any(other.name == expectation.name for other, _ in conditions):
                 raise PipelineError(f"there are two expectations named {expectation.name}", expectation.place)
-            with located_at(str(expectation.place)):
+            try:
                 conditions.append((expectation, condition(resolve(frame, expectation.condition)).sql))
+            except AnalysisError as error:
+                raise PipelineError(
+                    f"in the expectation {expectation.name}: {error.reason}", expectation.place
+                ) from None
         return cls(frame, conditions)
 
     @property

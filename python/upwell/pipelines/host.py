@@ -97,6 +97,8 @@ class PipelineHost:
         *,
         is_streaming: bool,
     ) -> Frame:
+        if format_name.lower() in ("delta", "iceberg", "paimon"):
+            raise AnalysisError("a table is read by its name; give it one in the lake with CREATE EXTERNAL TABLE")
         source = Source(format_name, paths, options, schema)
         if not is_streaming:
             return source.batch(self._lake)
