@@ -37,7 +37,7 @@ def test_arithmetic(comparison):
     pairs = [pair for pair in itertools.combinations_with_replacement(NUMBERS, 2) if pair != ("y", "y")]
     cases = [f"{a} {operator} {b}" for a, b in pairs for operator in "+*/" if (a, b) != ("y", "w") or operator != "/"]
     cases += ["m - n", "i % 4", "m % 0.3", "d % 2", "l div i", "m div 0.7", "-m", "- i", "digits + 1", "digits * 1.5"]
-    cases += ["1 | 2 & i", "1 ^ i & 2", "1 + i % 3 * 2", "i - 2 - 3 * 4 / 5"]
+    cases += ["1 | 2 & i", "1 ^ i & 2", "m / -6400000", "1 + i % 3 * 2", "i - 2 - 3 * 4 / 5"]
     cases += ["i & 5", "i | l", "i ^ 3", "~i", "try_divide(i, 0)", "try_divide(m, i - 7)", "i + NULL", "m / m / m"]
     assert comparison.expressions("v", [case for case in cases if case != "y / y"]) == []
 

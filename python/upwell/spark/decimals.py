@@ -65,17 +65,23 @@ def quotient_type(left: Typed, right: Typed) -> DecimalType:
 
 
 def divide(left: Typed, right: Typed, result: DecimalType) -> Typed:
-    """NULL if `right` is zero. DuckDB divides decimals as doubles, so this divides integers, to one more digit."""
-    return _rounded(_truncated_quotient(left, right, result.scale + 1), result)
+    """NULL if `right` is zero. DuckDB divides decimals as doubles, so this divides integers."""
+
+    def rounded(a: Typed, b: Typed) -> Typed:
+        dividend, divisor = _aligned(a, b, result.scale)
+        return _scaled(f"({dividend} * 2 + sign({a.sql}) * abs({divisor})) // ({divisor} * 2)", result.scale, result)
+
+    return shared(left, lambda a: shared(right, lambda b: rounded(a, b)))
 
 
 def whole_quotient(left: Typed, right: Typed) -> Typed:
-    return converted(_truncated_quotient(left, right, 0), t.LONG)
+    return converted(" // ".join(_aligned(left, right, 0)), t.LONG)
 
 
-def _truncated_quotient(left: Typed, right: Typed, scale: int) -> str:
+def _aligned(left: Typed, right: Typed, scale: int) -> tuple[str, str]:
+    """Two integers whose quotient is that of the decimals, with the point moved right by `scale`."""
     shift = scale - operand_type(left).scale + operand_type(right).scale
-    return f"{_shifted(_unscaled(left).sql, shift)} // {_shifted(_unscaled(right).sql, -shift)}"
+    return _shifted(_unscaled(left).sql, shift), _shifted(_unscaled(right).sql, -shift)
 
 
 def _long_product(left: Typed, right: Typed, scale: int, result: DecimalType) -> Typed:
@@ -97,9 +103,13 @@ def _long_product(left: Typed, right: Typed, scale: int, result: DecimalType) ->
 
 def _rounded(unscaled: str, result: DecimalType) -> Typed:
     """From an integer that has one digit more than `result`."""
-    if result.scale >= MAX_PRECISION - 1:
+    return _scaled(unscaled, result.scale + 1, result)
+
+
+def _scaled(unscaled: str, scale: int, result: DecimalType) -> Typed:
+    if scale >= MAX_PRECISION:
         raise UnsupportedError(f"arithmetic that gives a {result.simpleString()}")
-    unit = literal(Decimal(1).scaleb(-result.scale - 1), DecimalType(MAX_PRECISION, result.scale + 1))
+    unit = literal(Decimal(1).scaleb(-scale), DecimalType(MAX_PRECISION, scale))
     return converted(f"CAST({unscaled} AS DECIMAL({MAX_PRECISION},0)) * {unit.sql}", result)
 
 
