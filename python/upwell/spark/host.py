@@ -12,6 +12,9 @@ from upwell.spark.frame import Frame
 if TYPE_CHECKING:
     import pyarrow
 
+# If the input of an aggregate has a hidden column of this name, each row is in the one window that ends then.
+WINDOW_END = "__window_end"
+
 
 @dataclass(frozen=True)
 class TimeWindow:

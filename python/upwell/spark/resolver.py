@@ -15,6 +15,7 @@ from upwell.spark.context import Context
 from upwell.spark.errors import AnalysisError, UnsupportedError, located_at
 from upwell.spark.frame import Column, Visibility
 from upwell.spark.functions.registry import Kind, Lambda, all_functions, find_function
+from upwell.spark.host import WINDOW_END
 from upwell.spark.layers import Layers
 from upwell.spark.names import find_column, starred, unresolved
 from upwell.spark.ordering import ordered_as_in_spark
@@ -178,7 +179,8 @@ class Scope:
         if call.name == "struct":
             return self._struct(self.expanded(call.arguments))
         if call.name == "window":
-            return time_window(self.layers, [self.resolve(argument) for argument in call.arguments])
+            arguments = [self.resolve(argument) for argument in call.arguments]
+            return time_window(self.layers, arguments, self.find(tree.Name((WINDOW_END,))))
         kind = find_function(call.name).kind
         if kind is Kind.AGGREGATE:
             rows, scope = self.rows(call)

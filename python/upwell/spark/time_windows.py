@@ -25,8 +25,8 @@ def window_of(column: str | None, durations: Sequence[Typed]) -> TimeWindow:
     return TimeWindow(column, duration, slide, offset)
 
 
-def time_window(layers: Layers, arguments: Sequence[Typed]) -> Typed:
-    """A row with no time is in no window, and is dropped."""
+def time_window(layers: Layers, arguments: Sequence[Typed], given_end: Typed | None) -> Typed:
+    """A row with no time is in no window, and is dropped. With `given_end`, the host has chosen each row's window."""
     window, time = window_of(None, arguments[1:]), arguments[0]
     if getattr(time.type, "names", None) == ["start", "end"]:
         end = follow(time, ("end",))
@@ -44,6 +44,8 @@ def time_window(layers: Layers, arguments: Sequence[Typed]) -> Typed:
         ends = {"start": start.sql, "end": f"{start.sql} + {duration}"}
         return packed((name, Typed(f"{make}({sql})", time.type)) for name, sql in ends.items())
 
+    if given_end:
+        return starting_at(Typed(f"(epoch_us({given_end.sql}) - {duration})", t.LONG)).labelled("window")
     if slide == duration:
         layers.filters.append(f"({time.sql} IS NOT NULL)")
         return shared(shared(micros, last_start), starting_at).labelled("window")
