@@ -61,6 +61,8 @@ AGGREGATES = [
     "o.select(F.max('id') + 1)",
     "o.groupBy('k').agg(F.stddev('d'), F.var_pop('d'), F.try_sum('id'), F.try_avg('m')).filter(F.sum('m') > 7)",
     "o.groupBy(F.window('ts', '1 hour')).count().groupBy(F.window('window', '1 day')).sum('count')",
+    "o.groupBy(F.window('ts', '1 hour')).count().select(F.window_time('window'))",
+    "o.groupBy('k').pivot('ts').agg(F.max('id'))",
     "o.groupBy('k').sum('id', 'm')",
     "o.rollup('k', 'c').agg(F.sum('id'), F.grouping('k'), F.grouping_id())",
     "o.filter('id < 0').cube('k', 'c').count()",

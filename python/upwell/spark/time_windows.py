@@ -6,6 +6,7 @@ from datetime import timedelta
 from upwell.spark import datatypes as t
 from upwell.spark.coercion import implicit
 from upwell.spark.errors import AnalysisError
+from upwell.spark.functions.registry import scalar
 from upwell.spark.host import TimeWindow
 from upwell.spark.intervals import parse_duration
 from upwell.spark.layers import Layers
@@ -25,12 +26,17 @@ def window_of(column: str | None, durations: Sequence[Typed]) -> TimeWindow:
     return TimeWindow(column, duration, slide, offset)
 
 
+@scalar("window_time")
+def window_time(window: Typed) -> Typed:
+    end = follow(window, ("end",))
+    return Typed(f"({end.sql} - to_microseconds(1))", end.type)
+
+
 def time_window(layers: Layers, arguments: Sequence[Typed], given_end: Typed | None) -> Typed:
     """A row with no time is in no window, and is dropped. With `given_end`, the host has chosen each row's window."""
     window, time = window_of(None, arguments[1:]), arguments[0]
     if getattr(time.type, "names", None) == ["start", "end"]:
-        end = follow(time, ("end",))
-        time = Typed(f"({end.sql} - to_microseconds(1))", end.type)
+        time = window_time(time)
     elif time.type != t.TIMESTAMP_NTZ:
         time = implicit(time, t.TIMESTAMP)
     duration, slide, offset = (span // _MICROSECOND for span in (window.duration, window.slide, window.offset))

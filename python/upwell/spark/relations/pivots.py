@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from pyspark.sql.types import NumericType
 
@@ -11,6 +13,7 @@ from upwell.spark.context import Context
 from upwell.spark.errors import AnalysisError, UnsupportedError
 from upwell.spark.frame import Frame, Visibility
 from upwell.spark.functions.registry import Kind
+from upwell.spark.local_times import session_zone
 from upwell.spark.relations import rowwise
 from upwell.spark.relations.grouping import Grouping
 from upwell.spark.relations.selection import Selection, project, select
@@ -85,9 +88,13 @@ def _values_of(context: Context, frame: Frame, column: tree.Node) -> list[tree.N
 
 
 def _spelled(value: Typed) -> str:
-    if value.type in (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ):
+    if value.is_literal and value.value is None:
+        return "null"
+    if isinstance(value.value, datetime) and value.value.tzinfo:
+        value = literal(value.value.astimezone(ZoneInfo(session_zone.get())))
+    if value.type in (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ) and "'" in value.label:
         return value.label.split("'")[1]
-    return "null" if value.is_literal and value.value is None else value.label
+    return value.label
 
 
 def _filtered(node: tree.Node, test: tree.Node) -> tree.Node:
