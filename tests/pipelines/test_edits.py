@@ -82,3 +82,12 @@ def test_a_rebuild_does_not_cost_a_reader_the_rows_of_its_other_sources(pipeline
     assert pipeline.rows('SELECT max(id) FROM "both"') == [(100,)]
     pipeline.run("--allow-loss")
     assert pipeline.rows('FROM "both"') == [(1,), (2,), (3,)]
+
+
+def test_new_partitions_rebuild_a_streaming_table(pipeline):
+    pipeline.write(TOTALS.format("", "read_stream", ""))
+    pipeline.run()
+    pipeline.edit("@dlt.table", "@dlt.table(partition_cols=['shop'])")
+    pipeline.run()
+    assert pipeline.modes() == {"t": "FULL"}
+    assert len(pipeline.lake.execute("SHOW PARTITIONS t").fetchall()) == 2

@@ -63,3 +63,45 @@ def test_patterns_equal_their_sql_and_stay_incremental(pipeline, zone):
             assert pipeline.rows(f"FROM {name}") == pipeline.rows(sql), name
         pipeline.lake.execute(f"INSERT INTO orders {ORDERS.format(400 + batch * 20, 420 + batch * 20)}")
     assert set(pipeline.modes().values()) == {"INCREMENTAL"}
+
+
+STREAMS = [
+    'marked.dropDuplicates(["placed"]).groupBy(F.window("placed", "6 hours")).agg(F.median("amount"), F.max("placed"))',
+    'marked.groupBy(F.window("placed", "7 hours", "3 hours", "1 hour"), "kind").agg(F.sum("amount"), F.min("placed"))',
+    'marked.alias("o").join(shops.alias("s"), F.col("o.shop") == F.col("s.shop"))'
+    '.groupBy(F.window("o.placed", "1 day"), "s.city").agg(F.max("o.shop").alias("a"), F.min("s.shop").alias("b"))',
+    'marked.groupBy(F.window("placed", "2 hours")).count().groupBy(F.window("window", "1 day")).agg(F.max("count"))',
+    'marked.withColumn("w", F.window("placed", "1 day")).groupBy("w").agg(F.avg("amount"))',
+    'orders.union(orders.where("amount > 5")).groupBy().count()',
+    'orders.groupBy("shop").count().join(shops, "shop").join(orders.where("amount = 0"), "shop")',
+    'orders.groupBy("shop").pivot("kind", ["x", "y"]).sum("amount")',
+    'orders.join(shops.where("shop > 0"), "shop", "left_anti").select("kind", F.explode(F.array("shop", "amount")))',
+    'shops.join(marked, "shop", "right").select("city", "placed").orderBy("placed")',
+    'marked.join(orders.selectExpr("placed", "amount AS later").where("later > 8"), "placed", "left")',
+    'orders.select("shop", "kind").distinct()',
+    "spark.sql(\"SELECT window(placed, '9 hours', '3 hours').start AS s, count(*) AS n FROM {m} \""
+    " \"GROUP BY window(placed, '9 hours', '3 hours') HAVING n > 11\", m=marked)",
+]
+
+
+def test_a_stream_with_no_late_rows_equals_the_same_query_over_the_table(pipeline):
+    pipeline.lake.execute(f"""
+        CREATE TABLE orders AS {ORDERS.format(0, 60)};
+        CREATE TABLE shops AS SELECT i AS shop, 'city ' || i AS city FROM range(4) t(i)
+    """)
+    pipeline.write(f"""
+        def define(name, read, code):
+            orders = read("orders")
+            names = dict(orders=orders, marked=orders.withWatermark("placed", "2 hours"), shops=dlt.read("shops"))
+            dlt.table(name=name)(lambda: eval(code, globals(), names))
+
+        for at, code in enumerate({STREAMS!r}):
+            define(f"stream_{{at}}", dlt.read_stream, code)
+            define(f"batch_{{at}}", dlt.read, code)
+    """)
+    for end in (90, 120, 150):
+        pipeline.run()
+        for at, code in enumerate(STREAMS):
+            assert pipeline.rows(f"FROM stream_{at}") == pipeline.rows(f"FROM batch_{at}") != [], code
+        pipeline.lake.execute(f"INSERT INTO orders {ORDERS.format(end - 30, end)}")
+    assert "FULL" not in pipeline.modes().values()

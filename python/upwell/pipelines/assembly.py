@@ -8,7 +8,7 @@ from upwell.pipelines.definitions import Action, Dataset, Flow, Kind
 from upwell.pipelines.errors import PipelineError
 from upwell.pipelines.expectations import Checks, Resolve
 from upwell.pipelines.frames import union
-from upwell.pipelines.plans import Draft, Plan, Settled, Stored, is_stream
+from upwell.pipelines.plans import Draft, Plan, Settled, Stored, Streamed, is_stream
 from upwell.pipelines.schemas import TableColumn, conformed, declared_columns, merged_columns, without_nulls
 from upwell.spark import Frame, quote_name, quote_value
 from upwell.spark.frame import Column
@@ -81,7 +81,8 @@ class Assembly:
         # Each flow gets the one row of this view once.
         single = self._draft.hide("once", Frame("", (Column("one", literal(1)),)))
         trigger = f"stream({quote_value(single.sql)}, flow := {quote_value(flow.name)})"
-        return Frame.of_query(f"SELECT batch.* FROM {trigger}, ({frame.sql}) batch", frame.fields, is_streaming=True)
+        rows = f"SELECT batch.* FROM {trigger}, ({frame.sql}) batch"
+        return Frame.of_query(rows, frame.fields, is_streaming=True, notes=(Streamed(single),))
 
     def _all_rows(self, flows: Flows, role: str) -> Frame:
         """Those that the flows have ever given. The flows that only append share one hidden table."""

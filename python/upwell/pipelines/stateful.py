@@ -11,11 +11,11 @@ from upwell.pipelines.plans import Draft, Settled, is_stream
 from upwell.spark import AnalysisError, Frame, TimeWindow, Typed, UnsupportedError, quote_name, quote_value, to_duckdb
 from upwell.spark import datatypes as t
 from upwell.spark.frame import Column, Visibility
+from upwell.spark.host import WINDOW_END
 from upwell.spark.typed import literal
 
 type Operator = Callable[[Frame], Frame]
 
-_WINDOW_END = "__window_end"
 _UNUSED = "__unused"
 
 
@@ -104,7 +104,7 @@ def _aggregate_windows(draft: Draft, inputs: _Inputs, window: TimeWindow, apply:
     """One table has a row for each input of each open window, and one for each result of a closed window."""
     time = find_column(inputs.stored, window.time_column or "")
     assert time is not None
-    end = StructField(_WINDOW_END, time.type)
+    end = StructField(WINDOW_END, time.type)
 
     def aggregated(rows: str) -> Frame:
         frame = inputs.restored(f"FROM {rows}")
@@ -112,15 +112,15 @@ def _aggregate_windows(draft: Draft, inputs: _Inputs, window: TimeWindow, apply:
         return apply(frame.with_columns((*frame.columns, ends)))
 
     fields = [*inputs.stored.fields, end]
-    spread = f"SELECT *, unnest({_window_ends(time, window)}) AS {_WINDOW_END} FROM ({inputs.stored.sql})"
-    arriving = filtered(over(inputs.stored, spread, fields), f"stream_on_time({_instant(_WINDOW_END)})")
-    closing = aggregated(f"stream_closed({quote_value(_WINDOW_END)}, CAST(NULL AS {to_duckdb(arriving.schema)}))")
+    spread = f"SELECT *, unnest({_window_ends(time, window)}) AS {WINDOW_END} FROM ({inputs.stored.sql})"
+    arriving = filtered(over(inputs.stored, spread, fields), f"stream_on_time({_instant(WINDOW_END)})")
+    closing = aggregated(f"stream_closed({quote_value(WINDOW_END)}, CAST(NULL AS {to_duckdb(arriving.schema)}))")
     results = renamed(closing, [f"__result_{at}" for at in range(len(closing.fields))])
     state = over(arriving, f"({arriving.sql}) UNION ALL BY NAME ({results.sql})", fields + results.fields)
     table = draft.hide(draft.state_name(state.sql), state).sql
 
-    still_open = aggregated(f"{table} WHERE {_WINDOW_END} IS NOT NULL")
-    closed = f"SELECT {', '.join(results.schema.names)} FROM {table} WHERE {_WINDOW_END} IS NULL"
+    still_open = aggregated(f"{table} WHERE {WINDOW_END} IS NOT NULL")
+    closed = f"SELECT {', '.join(results.schema.names)} FROM {table} WHERE {WINDOW_END} IS NULL"
     both = f"{closed} UNION ALL ({still_open.sql})"
     return renamed(Frame.of_query(both, results.fields, notes=(Settled(),)), closing.schema.names)
 

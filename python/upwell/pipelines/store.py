@@ -134,10 +134,11 @@ class Store:
     def _record_of(self, plan: Plan, stored: Stored) -> Record:
         """As if the object were built anew."""
         upstream = {name: self.records.get(name) if name else None for name in stored.streams}
+        layout = (self._time_zone, plan.dataset.partition_columns if stored.name == plan.dataset.name else ())
         return Record(
             dataset=[plan.dataset.name.schema, plan.dataset.name.table],
             statement=_digest(stored.query, stored.clauses, self._time_zone, *sorted(stored.properties.items())),
-            flows={flow: _digest(sql.replace(SKIP_CHANGES, ""), self._time_zone) for flow, sql in stored.flows.items()},
+            flows={flow: _digest(sql.replace(SKIP_CHANGES, ""), *layout) for flow, sql in stored.flows.items()},
             generation=uuid.uuid4().hex[:12] if stored.is_streaming else _FOREIGN,
             streams={
                 name.key if name else "": known.generation if known else _FOREIGN for name, known in upstream.items()
@@ -155,20 +156,15 @@ class Store:
             self._create(stored, new)
             return
         restarts = is_full or (_lost_its_streams(old, new) and may_reset)
-        # Rows that came only from this pipeline's streaming tables were given up with those.
-        follows = _lost_its_streams(old, new) and all(map(new.streams.get, old.streams)) and all(old.streams.values())
-        loss = "ALLOW LOSS" if old.flows and (self._consent.allow_loss or follows) else ""
+        loss = "ALLOW LOSS" if old.flows and (self._consent.allow_loss or _only_follows(old, new)) else ""
         if old.statement != new.statement:
-            may_keep = self._consent.keep_rows or not may_reset or _has_same_flows(old, new)
-            if not (old.flows and new.flows and may_keep):
-                self._create(stored, new, loss)
-                if not is_full or self._was_rebuilt(stored.name):
-                    return
-            else:
+            if old.flows and new.flows and (self._consent.keep_rows or not may_reset or _has_same_flows(old, new)):
                 kept = replace(new, generation=old.generation, streams=new.streams | old.streams)
                 self._create(stored, kept, "KEEP ROWS")
-                if not restarts:
-                    return
+            else:
+                self._create(stored, new, loss)
+            if not restarts or self._was_rebuilt(stored.name):
+                return
         self._note(self._rows(f"REFRESH MATERIALIZED VIEW {stored.name.sql} {f'FULL {loss}' if restarts else ''}"))
         if restarts and stored.is_streaming:
             self._lake.execute(f"ALTER MATERIALIZED VIEW {stored.name.sql} SET {self._properties({}, new)}")
@@ -214,6 +210,11 @@ class Store:
 
 def _lost_its_streams(old: Record, new: Record) -> bool:
     return any(old.streams.get(name, generation) != generation for name, generation in new.streams.items())
+
+
+def _only_follows(old: Record, new: Record) -> bool:
+    """Rows that came only from this pipeline's streaming tables were given up when one of those started again."""
+    return _lost_its_streams(old, new) and all(old.streams[name] and new.streams.get(name) for name in old.streams)
 
 
 def _has_same_flows(old: Record, new: Record) -> bool:
