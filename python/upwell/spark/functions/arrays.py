@@ -220,3 +220,17 @@ def sequence(start: Typed, stop: Typed, step: Typed | None = None) -> Typed:
         series = "generate_series($0, $1, $2)"
     sql = f"CASE WHEN $0 = $1 AND $2 IS NOT NULL THEN [$0] WHEN len({series}) = 0 THEN {error} ELSE {series} END"
     return converted(_fill_lambda(sql, t.NULL, start, stop, step).sql, ArrayType(start.type))
+
+
+@scalar("array_insert")
+def array_insert(array: Typed, index: Typed, element: Typed) -> Typed:
+    """Beyond either end, NULLs fill the gap."""
+    array, element = _with_element(array, element)
+    after = "list_resize($0, $1 - 1) || [$2] || $0[$1:]"
+    gap = "list_resize($0[:0], greatest(-$1 - 1 - len($0), 0))"
+    kept = "greatest(len($0) + $1 + 1, 0)"
+    sql = (
+        f"CASE WHEN $0 IS NULL THEN NULL WHEN $1 = 0 THEN {_ZERO_INDEX} WHEN $1 > 0 THEN {after} "
+        f"WHEN $1 < 0 THEN $0[:{kept}] || [$2] || {gap} || $0[{kept} + 1:] END"
+    )
+    return fill(sql, array.type, array, as_int(index), element)

@@ -13,7 +13,7 @@ from upwell.spark.coercion import implicit
 from upwell.spark.errors import AnalysisError, UnsupportedError
 from upwell.spark.functions.dates import as_instant
 from upwell.spark.functions.registry import scalar
-from upwell.spark.functions.templates import as_text, called, fill, fill_as
+from upwell.spark.functions.templates import as_text, called, fill
 from upwell.spark.quoting import quote_value
 from upwell.spark.typed import Typed, bound, converted, literal, shared
 
@@ -22,9 +22,30 @@ _NOW = Typed("current_timestamp", t.TIMESTAMP, "current_timestamp()")
 _TIMES = (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ)
 _TOKEN = re.compile(r"'((?:[^']|'')*)'|([A-Za-z])\2*|(.)", re.DOTALL)
 _STRFTIME = {
-    **{"yy": "%y", "M": "%-m", "MM": "%m", "MMM": "%b", "MMMM": "%B", "d": "%-d", "dd": "%d", "D": "%-j", "DDD": "%j"},
-    **{"E": "%a", "EE": "%a", "EEE": "%a", "EEEE": "%A", "H": "%-H", "HH": "%H", "h": "%-I", "hh": "%I", "a": "%p"},
-    **{"m": "%-M", "mm": "%M", "s": "%-S", "ss": "%S", "SSS": "%g", "SSSSSS": "%f"},
+    "yy": "%y",
+    "M": "%-m",
+    "MM": "%m",
+    "MMM": "%b",
+    "MMMM": "%B",
+    "d": "%-d",
+    "dd": "%d",
+    "D": "%-j",
+    "DDD": "%j",
+    "E": "%a",
+    "EE": "%a",
+    "EEE": "%a",
+    "EEEE": "%A",
+    "H": "%-H",
+    "HH": "%H",
+    "h": "%-I",
+    "hh": "%I",
+    "a": "%p",
+    "m": "%-M",
+    "mm": "%M",
+    "s": "%-S",
+    "ss": "%S",
+    "SSS": "%g",
+    "SSSSSS": "%f",
 }
 _LOCAL = "CAST($0 AS TIMESTAMP)"
 _OFFSET = f"((epoch_us({_LOCAL}) - epoch_us($0)) // 60000000)"
@@ -41,7 +62,10 @@ _COMPUTED = {
 }
 # For each pattern of an offset, what is between its hours and its minutes.
 _OFFSET_SEPARATORS = {"XX": "", "XXX": ":", "xx": "", "xxx": ":", "Z": "", "ZZ": "", "ZZZ": ""}
-_MONTHS = "january february march april may june july august september october november december".split()
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
 # For each pattern that can be read, its field and its spellings.
 _READ = {
     "yyyy": ("year", r"\d{4}"),
@@ -151,14 +175,14 @@ def _assembled(fields: list[str], kind: DataType) -> str:
 def parsed(text: Typed, pattern: str, kind: DataType, *, is_try: bool) -> Typed:
     regex, fields = _reader(pattern)
     names = ", ".join(map(quote_value, ["whole", *fields]))
-    read_as = t.TIMESTAMP if kind == t.TIMESTAMP or (kind == t.DATE and "zone" in fields) else t.TIMESTAMP_NTZ
+    read_as = t.TIMESTAMP if "zone" in fields and kind != t.TIMESTAMP_NTZ else t.TIMESTAMP_NTZ
     time = f"TRY_CAST({_assembled(fields, read_as)} AS {t.to_duckdb(read_as)})"
     groups = fill(f"regexp_extract($0, $1, [{names}])", t.NULL, Typed("$0", t.STRING), literal(regex))
     result = bound(groups, lambda found: fill(f"CASE WHEN $0['whole'] <> '' THEN {time} END", read_as, found)).sql
     if not is_try:
         error = "error('[CANNOT_PARSE_TIMESTAMP] The text ' || $0 || ' does not fit the pattern ' || $1)"
         result = f"coalesce({result}, CASE WHEN $0 IS NOT NULL THEN {error} END)"
-    return fill_as(result, kind, text, literal(pattern))
+    return cast(fill(result, read_as, text, literal(pattern)), kind)
 
 
 def _pattern_of(pattern: Typed) -> str:
@@ -191,8 +215,5 @@ scalar("to_timestamp_ntz")(partial(_to_time, t.TIMESTAMP_NTZ, False))
 @scalar("unix_timestamp", "to_unix_timestamp")
 def unix_timestamp(time: Typed = _NOW, pattern: Typed = _USUAL) -> Typed:
     """Spark drops the fraction, which before 1970 rounds up."""
-    if time.type == t.TIMESTAMP_NTZ:
-        instant = time
-    else:
-        instant = _to_time(t.TIMESTAMP, False, time, pattern)
+    instant = time if time.type == t.TIMESTAMP_NTZ else _to_time(t.TIMESTAMP, False, time, pattern)
     return called(converted(f"epoch_us({instant.sql}) // 1000000", t.LONG), time, pattern)

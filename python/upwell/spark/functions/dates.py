@@ -12,7 +12,8 @@ from upwell.spark.functions.registry import find_function, scalar
 from upwell.spark.functions.templates import as_int, as_text, called, define, fill, fill_as
 from upwell.spark.typed import Typed, converted, failure, literal
 
-_TRUE = literal(True)
+_TRUE, _ZERO = literal(True), literal(0)
+_DAY_MICROS = 86_400_000_000
 _SECONDS = DecimalType(8, 6)
 _DATE_UNITS = {
     **dict.fromkeys(["year", "yyyy", "yy"], "year"),
@@ -74,6 +75,7 @@ define("add_months", "CAST($0 + to_months($1) AS DATE)", t.DATE, as_date, t.INT)
 define("make_date", "make_date($0, $1, $2)", t.DATE, t.INT, t.INT, t.INT)
 define("unix_date", "$0 - DATE '1970-01-01'", t.INT, as_date)
 define("date_from_unix_date", "(DATE '1970-01-01' + $0)", t.DATE, t.INT)
+define("make_ym_interval", "to_months($0 * 12 + $1)", t.YEAR_MONTH, t.INT, t.INT, defaults=[0, 0])
 define("current_date curdate", "current_date", t.DATE)
 define("current_timestamp now", "current_timestamp", t.TIMESTAMP)
 define("localtimestamp", "CAST(current_timestamp AS TIMESTAMP)", t.TIMESTAMP_NTZ)
@@ -125,13 +127,16 @@ def next_day(day: Typed, weekday: Typed) -> Typed:
 @scalar("months_between")
 def months_between(end: Typed, start: Typed, rounds: Typed = _TRUE) -> Typed:
     months = "((year($0) - year($1)) * 12 + month($0) - month($1))"
-    a, b = (f"(epoch_us({time}) - epoch_us(date_trunc('month', {time}))) // 1000000" for time in ("$0", "$1"))
+    a, b = (
+        f"(day({time}) * 86400 + (epoch_us({time}) - epoch_us(date_trunc('day', {time}))) // 1000000)"
+        for time in ("$0", "$1")
+    )
     exact = f"{months} + ({a} - {b}) / {31 * 86400}"
     if rounds.constant(bool, "roundOff of months_between"):
         exact = f"floor(({exact}) * 1e8 + 0.5) / 1e8"
     is_whole = "day($0) = day($1) OR day($0) = day(last_day($0)) AND day($1) = day(last_day($1))"
     sql = f"CASE WHEN {is_whole} THEN {months} ELSE {exact} END"
-    return called(fill_as(sql, t.DOUBLE, as_local_time(end), as_local_time(start)), end, start, rounds)
+    return called(fill_as(sql, t.DOUBLE, as_instant(end), as_instant(start)), end, start, rounds)
 
 
 def _unit_of(unit: Typed) -> str:
@@ -157,12 +162,14 @@ def timestamp_difference(unit: Typed, start: Typed, end: Typed) -> Typed:
     """Whole units between the local times."""
     name = _unit_of(unit)
     if name in _MONTHS:
-        a, b = (f"(epoch_us({time}) - epoch_us(date_trunc('month', {time})))" for time in ("$0", "$1"))
-        months = "(year($1) - year($0)) * 12 + month($1) - month($0)"
-        unfinished = f"CASE WHEN $1 > $0 AND {b} < {a} THEN 1 WHEN $1 < $0 AND {b} > {a} THEN -1 ELSE 0 END"
-        sql = f"({months} - {unfinished}) // {_MONTHS[name]}"
+        # Java moves the end by a day if its last day is unfinished, and then compares the dates.
+        clocks = "CAST($1 AS TIME) {} CAST($0 AS TIME)"
+        back, on = (f"CAST($1 AS DATE) {a} CAST($0 AS DATE) AND {clocks.format(b)}" for a, b in ("><", "<>"))
+        last = f"($1 + to_days(CASE WHEN {back} THEN -1 WHEN {on} THEN 1 ELSE 0 END))"
+        a, b = (f"((year({time}) * 12 + month({time})) * 32 + day({time}))" for time in ("$0", last))
+        sql = f"({b} - {a}) // {32 * _MONTHS[name]}"
     else:
-        sql = f"(epoch_us($1) - epoch_us($0)) // {_MICROS.get(name) or _DAYS[name] * 86400 * 10**6}"
+        sql = f"(epoch_us($1) - epoch_us($0)) // {_MICROS.get(name) or _DAYS[name] * _DAY_MICROS}"
     return fill_as(sql, t.LONG, as_local_time(start), as_local_time(end))
 
 
@@ -179,3 +186,12 @@ def _made_time(
 
 scalar("make_timestamp", "make_timestamp_ltz")(partial(_made_time, True))
 scalar("make_timestamp_ntz")(partial(_made_time, False))
+
+
+@scalar("make_dt_interval")
+def make_day_time_interval(
+    days: Typed = _ZERO, hours: Typed = _ZERO, minutes: Typed = _ZERO, seconds: Typed = _ZERO
+) -> Typed:
+    fields = [*(implicit(field, t.LONG) for field in (days, hours, minutes)), implicit(seconds, DecimalType(18, 6))]
+    micros = fill_as("(($0 * 24 + $1) * 60 + $2) * 60000000 + CAST($3 AS DECIMAL(30,6)) * 1000000", t.LONG, *fields)
+    return fill(f"(to_days($0 // {_DAY_MICROS}) + to_microseconds($0 % {_DAY_MICROS}))", t.DAY_TIME, micros)

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 from upwell.spark.errors import AnalysisError, UnsupportedError
 
-_LINE_ENDS = r"\n\r\x{85}\x{2028}\x{2029}"
+LINE_ENDS = r"\n\r\x{85}\x{2028}\x{2029}"
 _SPACES = r"\t-\r "
 _SETS = {
     "s": _SPACES,
     "S": r"\x00-\x08\x0e-\x1f!-\x{10ffff}",
     "h": r" \t\xa0\x{1680}\x{180e}\x{2000}-\x{200a}\x{202f}\x{205f}\x{3000}",
-    "v": rf"\x0b\f{_LINE_ENDS}",
+    "v": rf"\x0b\f{LINE_ENDS}",
     **{letter: f"\\{letter}" for letter in "dDwW"},
 }
-_POSIX = "Lower Upper ASCII Alpha Digit Alnum Punct Graph Print Blank Cntrl XDigit Space".split()
+_POSIX = "Lower|Upper|ASCII|Alpha|Digit|Alnum|Punct|Graph|Print|Blank|Cntrl|XDigit|Space"
 _TOKEN = re.compile(
     r"\\Q.*?(?:\\E|\Z)|\\[pP](?:\{\w+\}|\w)|\\u[0-9a-fA-F]{4}|\\x(?:[0-9a-fA-F]{2}|\{[0-9a-fA-F]+\})|\\.|\[\^?\]?|&&|.",
     re.DOTALL,
@@ -25,12 +25,17 @@ _REPEAT = re.compile(r"([*+?]|\{(\d+)(?:,\d*)?\})([?+]?)")
 
 @dataclass(frozen=True)
 class Regex:
-    """`groups` has the name of each group, or None. One that `may_be_empty` can match without taking a character."""
+    """`groups` has the name of each group, or None. One that `may_be_empty` can match without taking a character.
+
+    Java's $ matches before the end of a last line too. One that is last takes that end, as a group after `groups`.
+    """
 
     text: str
     groups: tuple[str | None, ...]
     may_be_empty: bool
     is_anchored: bool
+    takes_line_end: bool
+    has_inner_dollar: bool
 
 
 def _escaped(character: str) -> str:
@@ -40,7 +45,7 @@ def _escaped(character: str) -> str:
 def _escape(token: str, pattern: str, *, in_set: bool) -> str:
     letter, name = token[1], token[2:].strip("{}")
     members = _SETS.get(letter)
-    if letter in "pP" and name in _POSIX:
+    if letter in "pP" and re.fullmatch(_POSIX, name):
         members = f"[:{'^' * (letter == 'P')}{name.lower()}:]"
     elif letter in "pP" and re.fullmatch("[LMNPSZ][a-z]?|C[cf]", name):
         members = f"\\{letter}{{{name}}}"
@@ -57,13 +62,18 @@ def _escape(token: str, pattern: str, *, in_set: bool) -> str:
     return _escaped(letter)
 
 
+def _may_have_foreign_case(pattern: str) -> bool:
+    """Java ignores only the case of ASCII, and RE2 that of all letters."""
+    return bool(re.search(r"\\[pPux]", pattern)) or any(not one.isascii() and one.swapcase() != one for one in pattern)
+
+
 class _Translator:
     """Each method reads a part of the pattern, adds it to `text`, and says whether it may be empty."""
 
     def __init__(self, pattern: str) -> None:
         self.pattern, self.at, self.text = pattern, 0, ""
         self.groups: list[str | None] = []
-        self.is_dot_all = self.is_anchored = False
+        self.is_dot_all = self.is_anchored = self.takes_line_end = self.has_inner_dollar = False
 
     def choices(self) -> bool:
         any_empty, all_empty = False, True
@@ -93,9 +103,13 @@ class _Translator:
         elif token[0] == "\\":
             self.text += _escape(token, self.pattern, in_set=False)
         elif token == ".":
-            self.text += "(?s:.)" if self.is_dot_all else f"[^{_LINE_ENDS}]"
+            self.text += "(?s:.)" if self.is_dot_all else f"[^{LINE_ENDS}]"
+        elif token == "$" and self.at == len(self.pattern):
+            self.text += rf"(\r\n|[{LINE_ENDS}]|)$"
+            self.takes_line_end = True
         else:
             self.text += token
+            self.has_inner_dollar |= token == "$"
         is_anchor = token in ("^", "$", r"\b", r"\B", r"\A", r"\z")
         self.is_anchored |= is_anchor
         return is_anchor
@@ -106,6 +120,8 @@ class _Translator:
             raise self._unsupported(self.pattern[opening.start() : self.at + 2])
         self.text += opening[0] if opening[3] else "("
         self.is_dot_all |= "s" in (opening[2] or "")
+        if "i" in (opening[2] or "") and _may_have_foreign_case(self.pattern):
+            raise self._unsupported("ignoring the case of more than ASCII")
         if opening[3] == ")":
             return True
         if not opening[3]:
@@ -145,4 +161,5 @@ def translate_regex(pattern: str) -> Regex:
     may_be_empty = translator.choices()
     if translator.at < len(pattern):
         raise translator.malformed()
-    return Regex(translator.text, tuple(translator.groups), may_be_empty, translator.is_anchored)
+    anchors = translator.is_anchored, translator.takes_line_end, translator.has_inner_dollar
+    return Regex(translator.text, tuple(translator.groups), may_be_empty, *anchors)

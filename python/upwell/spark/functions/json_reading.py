@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from functools import reduce
 
 from pyspark.sql.types import ArrayType, DataType, DecimalType, IntegralType, MapType, StructType
 
@@ -10,16 +11,17 @@ from upwell.spark import datatypes as t
 from upwell.spark.casts import cast, try_cast
 from upwell.spark.errors import AnalysisError, UnsupportedError
 from upwell.spark.functions.date_patterns import parsed
-from upwell.spark.functions.registry import scalar
+from upwell.spark.functions.registry import generator, scalar
 from upwell.spark.functions.templates import as_text, called, fill, fill_as
 from upwell.spark.typed import Typed, bound, each_element, literal, member, packed, shared
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _SINGLE_QUOTED = r"'(?:[^'\\]|\\.)*'"
-_TRAILING_COMMA = rf'(?s)^(?:[^"]|{_STRING})*,\s*[\]}}]'
+_TRAILING_COMMA = r",\s*[\]}]"
 _STEP = re.compile(r"\.([^.\[*]+)|\['([^'?*]+)'\]|\[(\d+)\]")
+_DIGITS_OF_A_DOUBLE = 15
 _TEXT = "json_extract_string($0, '$')"
-_FORMATS: dict[DataType, str] = {
+FORMAT_OPTIONS: dict[DataType, str] = {
     t.DATE: "dateformat",
     t.TIMESTAMP: "timestampformat",
     t.TIMESTAMP_NTZ: "timestampntzformat",
@@ -38,30 +40,45 @@ def options_of(options: Typed | None, understood: Collection[str]) -> dict[str, 
     return chosen
 
 
-def _repaired(text: Typed) -> Typed:
+def _repaired(text: Typed, *, allows_controls: bool) -> Typed:
     """Jackson reads single quotes, and stops after the first value."""
     tokens = literal(rf"""(?s){_STRING}|{_SINGLE_QUOTED}|[^"'\[\]{{}}]+|.""")
     inside = r"""replace(replace(replace(token[2:-2], '\''', ''''), '\"', '"'), '"', '\"')"""
     requoted = f"""CASE WHEN token LIKE '''%''' THEN '"' || {inside} || '"' ELSE token END"""
+    if allows_controls:
+        escaped = reduce(lambda sql, code: rf"replace({sql}, chr({code}), '\u{code:04x}')", range(1, 32), requoted)
+        requoted = f"""CASE WHEN token[1] IN ('"', '''') THEN {escaped} ELSE token END"""
     parts = fill(f"list_transform(regexp_extract_all($0, $1), lambda token: {requoted})", t.NULL, text, tokens)
     grown = "CASE WHEN right(whole, 1) IN ('}', ']') AND json_valid(whole) THEN whole ELSE whole || part END"
     return fill(f"list_reduce($0, lambda whole, part: {grown}, '')", t.STRING, parts)
 
 
-def _document(text: Typed) -> Typed:
-    """The text as valid JSON, or NULL. DuckDB allows a trailing comma, which Spark does not."""
+def _document(text: Typed, *, has_schema: bool = False) -> Typed:
+    """The text as valid JSON, or NULL. With a schema Spark allows NaN, and without one raw control characters."""
+    only_duckdb_allows = _TRAILING_COMMA + r"|[:\[,]\s*-?" + ("(?:nan|inf)" if has_schema else "(?i:nan|inf)")
+    patterns = literal(only_duckdb_allows), literal(f'(?s)^(?:[^"]|{_STRING})*(?:{only_duckdb_allows})')
 
-    def readable(once: Typed) -> Typed:
-        repaired = bound(_repaired(once), lambda new: fill("CASE WHEN json_valid($0) THEN $0 END", t.STRING, new))
-        has_comma = r"regexp_matches($0, ',\s*[\]}]') AND regexp_matches($0, $1)"
-        sql = f"CASE WHEN {has_comma} THEN NULL WHEN json_valid($0) THEN $0 ELSE $2 END"
-        return fill(sql, t.STRING, once, literal(_TRAILING_COMMA), repaired)
+    def valid(once: Typed) -> Typed:
+        repaired = _repaired(once, allows_controls=not has_schema)
+        checked = bound(repaired, lambda new: fill("CASE WHEN json_valid($0) THEN $0 END", t.STRING, new))
+        return fill("CASE WHEN json_valid($0) THEN $0 ELSE $1 END", t.STRING, once, checked)
 
-    return shared(as_text(text), readable)
+    sql = "CASE WHEN regexp_matches($0, $1) AND regexp_matches($0, $2) THEN NULL ELSE $0 END"
+    return fill(sql, t.STRING, shared(as_text(text), valid), *patterns)
 
 
 def _starts(mark: str) -> str:
     return f"starts_with($0, '{mark}')"
+
+
+def spelled_double(number: Typed) -> Typed:
+    return fill(r"""regexp_replace($0, 'NaN|-?Infinity', '"\0"')""", t.STRING, as_text(number))
+
+
+def _spelled(raw: Typed) -> Typed:
+    """A string without its quotes, and any other value as JSON, with Java's spelling of a double."""
+    sql = rf"CASE WHEN regexp_matches($0, '^-?(\d+[.e]|NaN|Inf)') THEN $1 ELSE {_TEXT} END"
+    return fill(sql, t.STRING, raw, spelled_double(fill("TRY_CAST($0 AS DOUBLE)", t.DOUBLE, raw)))
 
 
 class _Reader:
@@ -106,7 +123,7 @@ class _Reader:
         plain, text = fill_as("$0", t.STRING, raw), fill(_TEXT, t.STRING, raw)
         is_quoted, is_whole = _starts('"'), r"regexp_full_match($0, '-?\d+')"
         if kind == t.STRING:
-            return text
+            return _spelled(raw)
         if kind == t.BOOLEAN:
             return fill("CASE $0 WHEN 'true' THEN true WHEN 'false' THEN false END", kind, plain)
         if isinstance(kind, IntegralType):
@@ -119,13 +136,38 @@ class _Reader:
             return try_cast(
                 fill(f"CASE WHEN {is_quoted} THEN replace($1, ',', '') ELSE $0 END", t.STRING, plain, text), kind
             )
-        if kind not in _FORMATS:
+        if kind not in FORMAT_OPTIONS:
             raise UnsupportedError(f"reading a {kind.simpleString()} from JSON")
-        pattern = self._options.get(_FORMATS[kind])
+        pattern = self._options.get(FORMAT_OPTIONS[kind])
         time = parsed(text, pattern, kind, is_try=True) if pattern else try_cast(text, kind)
         seconds = f" WHEN {is_whole} THEN $2" if kind == t.TIMESTAMP else ""
         instant = cast(fill("TRY_CAST($0 AS BIGINT)", t.LONG, plain), t.TIMESTAMP)
         return fill(f"CASE WHEN {is_quoted} THEN $1{seconds} END", kind, plain, time, instant)
+
+
+def _leaves(kind: DataType, name: str | None = None) -> Iterator[tuple[str | None, DataType]]:
+    """The atomic types within, each with its name if it is a field's."""
+    match kind:
+        case StructType():
+            for field in kind:
+                yield from _leaves(field.dataType, field.name)
+        case ArrayType(elementType=inner) | MapType(valueType=inner):
+            yield from _leaves(inner)
+        case _:
+            yield name, kind
+
+
+def _with_exact_decimals(text: Typed, kind: DataType) -> Typed:
+    """DuckDB reads a number as a double, so one with more digits is put in quotes, which Spark allows a decimal."""
+    leaves = list(_leaves(kind))
+    long = {name for name, leaf in leaves if isinstance(leaf, DecimalType) and leaf.precision > _DIGITS_OF_A_DOUBLE}
+    if None in long or any(name in long and not isinstance(leaf, DecimalType) for name, leaf in leaves):
+        raise UnsupportedError(f"reading the decimals of a {kind.simpleString()} from JSON")
+    if not long:
+        return text
+    names = "|".join(sorted(re.escape(str(name)) for name in long))
+    numbers = literal(rf'("(?:{names})"\s*:\s*)(-?\d[\d.]{{{_DIGITS_OF_A_DOUBLE},}}(?:[eE][+-]?\d+)?)')
+    return fill(r"""regexp_replace($0, $1, '\1"\2"', 'g')""", t.STRING, text, numbers)
 
 
 @scalar("from_json")
@@ -138,21 +180,23 @@ def from_json(text: Typed, schema: Typed, options: Typed | None = None) -> Typed
         kind = t.parse_type(spelled)
     if not isinstance(kind, StructType | ArrayType | MapType):
         raise AnalysisError("the schema of from_json must be a struct, an array or a map")
-    chosen = options_of(options, ["mode", *_FORMATS.values()])
+    if isinstance(kind, StructType) and "_corrupt_record" in kind.names:
+        raise UnsupportedError("the field _corrupt_record in from_json")
+    chosen = options_of(options, ["mode", *FORMAT_OPTIONS.values()])
     if chosen.get("mode", "permissive").lower() != "permissive":
         raise UnsupportedError(f"from_json in the mode {chosen['mode']}")
     reader = _Reader(chosen)
 
     def read(once: Typed) -> Typed:
         if isinstance(kind, StructType):
-            fields = reader.fields(fill("coalesce($0, '{}')", t.STRING, _document(once)), kind)
+            fields = reader.fields(fill("coalesce($0, '{}')", t.STRING, _document(once, has_schema=True)), kind)
             return fill(r"CASE WHEN regexp_matches($0, '\S') THEN $1 END", kind, once, fields)
-        root = fill(r"regexp_replace($0, '^\s+', '')", t.STRING, _document(once))
+        root = fill(r"regexp_replace($0, '^\s+', '')", t.STRING, _document(once, has_schema=True))
         if isinstance(kind, ArrayType) and isinstance(kind.elementType, StructType):
             root = fill(f"CASE WHEN {_starts('{')} THEN '[' || $0 || ']' ELSE $0 END", t.STRING, root)
         return bound(root, lambda raw: reader.value(raw, kind))
 
-    result = shared(as_text(text), read)
+    result = shared(_with_exact_decimals(as_text(text), kind), read)
     return result.labelled("entries") if isinstance(kind, MapType) else called(result, text)
 
 
@@ -163,9 +207,17 @@ def get_json_object(text: Typed, path: Typed) -> Typed:
         raise UnsupportedError(f"the JSON path {spelled!r}")
     steps = "".join(f"[{index}]" if index else f'."{name or key}"' for name, key, index in _STEP.findall(spelled))
     # Spark spells a null that is not a field's.
-    function = "coalesce(json_extract_string($0, $1), CAST(json_extract($0, $1) AS VARCHAR))"
-    sql = "json_extract_string($0, $1)" if steps.endswith('"') else function
-    return fill(sql, t.STRING, _document(text), literal(f"${steps}"))
+    sql = "$1" if steps.endswith('"') else "coalesce($1, CAST($0 AS VARCHAR))"
+    found = fill("json_extract($0, $1)", t.STRING, _document(text), literal(f"${steps}"))
+    return bound(found, lambda raw: fill(sql, t.STRING, raw, _spelled(raw)))
+
+
+@generator("json_tuple")
+def json_tuple(text: Typed, first: Typed, *others: Typed) -> Typed:
+    names = [name.constant(str, "a field of json_tuple") for name in (first, *others)]
+    fields = _Reader({}).fields(_document(text), t.struct_of((name, t.STRING) for name in dict.fromkeys(names)))
+    row = bound(fields, lambda once: packed((f"c{at}", member(once, name, t.STRING)) for at, name in enumerate(names)))
+    return fill("[$0]", ArrayType(row.type), row)
 
 
 @scalar("json_array_length")

@@ -7,13 +7,14 @@ from pyspark.sql.types import ArrayType
 
 from upwell.spark import datatypes as t
 from upwell.spark.errors import AnalysisError, UnsupportedError
-from upwell.spark.functions.java_regex import Regex, translate_regex
+from upwell.spark.functions.java_regex import LINE_ENDS, Regex, translate_regex
 from upwell.spark.functions.registry import scalar
 from upwell.spark.functions.templates import as_text, called, fill, fill_as
-from upwell.spark.typed import Typed, bound, literal
+from upwell.spark.typed import Typed, bound, failure, literal
 
 _TEXTS = ArrayType(t.STRING)
 _ONE, _NO_LIMIT, _BACKSLASH = literal(1), literal(-1), literal("\\")
+_LAST_NAMEABLE_GROUP = 9
 _REFERENCE = re.compile(r"\\(.)|\$(\d)|\$\{(\w+)\}|(.)", re.DOTALL)
 
 
@@ -32,13 +33,22 @@ def _group(regex: Regex, index: Typed) -> int:
     number = index.constant(int, "the group of a regular expression")
     if not 0 <= number <= len(regex.groups):
         raise AnalysisError(f"the regular expression has no group {number}")
-    return number
+    return _nameable(number)
+
+
+def _searched(text: Typed, regex: Regex, *, can_take_line_end: bool = True) -> Typed:
+    """The text, which fails the query if a $ would match elsewhere in it than in Java."""
+    if not regex.has_inner_dollar and (can_take_line_end or not regex.takes_line_end):
+        return as_text(text)
+    error = failure("This use of $ in a regular expression is not supported on a text that ends with a line break.")
+    sql = f"CASE WHEN regexp_matches($0, '[{LINE_ENDS}]$') THEN {error} ELSE $0 END"
+    return fill(sql, t.STRING, as_text(text))
 
 
 def _matches(name: str, text: Typed, pattern: Typed) -> Typed:
-    # Java's $ matches before the end of a last line too.
-    regex = re.sub(r"\$$", lambda _: r"(?:\r\n|[\n\r\x{85}\x{2028}\x{2029}])?$", _regex(pattern).text)
-    return called(fill("regexp_matches($0, $1)", t.BOOLEAN, as_text(text), literal(regex)), text, pattern, name=name)
+    regex = _regex(pattern)
+    result = fill("regexp_matches($0, $1)", t.BOOLEAN, _searched(text, regex), literal(regex.text))
+    return called(result, text, pattern, name=name)
 
 
 for _name in ("rlike", "regexp", "regexp_like"):
@@ -48,15 +58,18 @@ for _name in ("rlike", "regexp", "regexp_like"):
 @scalar("regexp_extract")
 def regexp_extract(text: Typed, pattern: Typed, index: Typed = _ONE) -> Typed:
     regex = _regex(pattern)
-    result = fill(f"regexp_extract($0, $1, {_group(regex, index)})", t.STRING, as_text(text), literal(regex.text))
-    return called(result, text, pattern, index)
+    sql = f"regexp_extract($0, $1, {_group(regex, index)})"
+    if index.value == 0 and regex.takes_line_end:
+        sql = f"left({sql}, length({sql}) - length(regexp_extract($0, $1, {len(regex.groups) + 1})))"
+    return called(fill(sql, t.STRING, _searched(text, regex), literal(regex.text)), text, pattern, index)
 
 
 @scalar("regexp_extract_all")
 def regexp_extract_all(text: Typed, pattern: Typed, index: Typed = _ONE) -> Typed:
     regex = _nonempty_regex(pattern)
     sql = f"list_transform(regexp_extract_all($0, $1, {_group(regex, index)}), lambda found: coalesce(found, ''))"
-    return called(fill(sql, _TEXTS, as_text(text), literal(regex.text)), text, pattern, index)
+    searched = _searched(text, regex, can_take_line_end=index.value != 0)
+    return called(fill(sql, _TEXTS, searched, literal(regex.text)), text, pattern, index)
 
 
 @scalar("regexp_substr")
@@ -69,6 +82,12 @@ def regexp_count(text: Typed, pattern: Typed) -> Typed:
     return fill_as("len($0)", t.INT, regexp_extract_all(text, pattern, literal(0)))
 
 
+def _nameable(group: int) -> int:
+    if group > _LAST_NAMEABLE_GROUP:
+        raise UnsupportedError("a regular expression with so many groups")
+    return group
+
+
 def _rewrite(replacement: str, regex: Regex) -> str:
     def rewritten(part: re.Match[str]) -> str:
         if part[1] or (part[4] and part[4] not in "$\\"):
@@ -78,8 +97,7 @@ def _rewrite(replacement: str, regex: Regex) -> str:
         )
         if not 0 <= number <= len(regex.groups):
             raise AnalysisError(f"the replacement {replacement!r} names a group that does not exist")
-        if len(regex.groups) > 9:
-            raise UnsupportedError("a replacement that names one of more than nine groups")
+        _nameable(len(regex.groups))
         return f"\\{number}"
 
     return _REFERENCE.sub(rewritten, replacement)
@@ -94,7 +112,10 @@ def regexp_replace(text: Typed, pattern: Typed, replacement: Typed, position: Ty
     # An empty match does no harm if nothing replaces it, or if it can only be at the start.
     if rewrite and not (regex.text.startswith("^") and "|" not in regex.text):
         regex = _nonempty_regex(pattern)
-    result = fill("regexp_replace($0, $1, $2, 'g')", t.STRING, as_text(text), literal(regex.text), literal(rewrite))
+    if regex.takes_line_end:
+        rewrite += f"\\{_nameable(len(regex.groups) + 1)}"
+    arguments = _searched(text, regex), literal(regex.text), literal(rewrite)
+    result = fill("regexp_replace($0, $1, $2, 'g')", t.STRING, *arguments)
     return called(result, text, pattern, replacement, position)
 
 
@@ -111,7 +132,8 @@ def split(text: Typed, pattern: Typed, limit: Typed = _NO_LIMIT) -> Typed:
     else:
         head = literal(f"^(?:(?s:.*?)(?:{regex.text})){{{most - 1}}}")
         parts = "string_split_regex($0, $1)"
-        sql = f"CASE WHEN len({parts}) > {most} THEN {parts}[:{most - 1}] || [regexp_replace($0, $2, '')] ELSE {parts} END"
+        limited = f"{parts}[:{most - 1}] || [regexp_replace($0, $2, '')]"
+        sql = f"CASE WHEN len({parts}) > {most} THEN {limited} ELSE {parts} END"
         result = bound(as_text(text), lambda whole: fill(sql, _TEXTS, whole, literal(regex.text), head))
     return called(result, text, pattern, limit)
 

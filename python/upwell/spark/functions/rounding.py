@@ -57,14 +57,14 @@ def _round_float(number: Typed, places: int, to_even: bool) -> Typed:
     return bound(cast(number, t.DOUBLE), lambda x: fill_as(sql, number.type, x))
 
 
-def _round(to_even: bool, value: Typed, scale: Typed = _ZERO) -> Typed:
+def round_number(to_even: bool, value: Typed, scale: Typed = _ZERO) -> Typed:
     number, places = numeric(value), scale.constant(int, "the scale of round")
     rounder = _round_float if number.type in (t.FLOAT, t.DOUBLE) else _round_exact
     return called(rounder(number, places, to_even), value, scale)
 
 
-scalar("round")(partial(_round, False))
-scalar("bround")(partial(_round, True))
+scalar("round")(partial(round_number, False))
+scalar("bround")(partial(round_number, True))
 
 
 def _toward(function: str, name: str, value: Typed, scale: Typed | None = None) -> Typed:

@@ -15,18 +15,7 @@ from upwell.spark.typed import Typed, bound, failure, literal
 _ONE, _SPACE, _REST, _MINUS_ONE = literal(1), literal(" "), literal(2**31 - 1), literal(-1)
 _TEXTS = ArrayType(t.STRING)
 # DuckDB changes the case of one character into one. These become several.
-_LONG_CAPITALS = {
-    "ß": "SS",
-    "ﬀ": "FF",
-    "ﬁ": "FI",
-    "ﬂ": "FL",
-    "ﬃ": "FFI",
-    "ﬄ": "FFL",
-    "ŉ": "ʼN",
-    "ǰ": "J̌",
-    "ΐ": "Ϊ́",
-    "ΰ": "Ϋ́",
-}
+_LONG_CAPITALS = "ßﬀﬁﬂﬃﬄﬅﬆŉǰΐΰև"
 _LOWER = (
     r"lower(CASE WHEN strlen($0) = length($0) THEN $0 "
     r"ELSE regexp_replace(replace($0, 'İ', 'i' || chr(775)), '(\pL)Σ(\PL|$)', '\1ς\2', 'g') END)"
@@ -42,8 +31,8 @@ def _only_text(value: Typed) -> Typed:
 
 def _upper() -> str:
     sql = "$0"
-    for small, capitals in _LONG_CAPITALS.items():
-        sql = f"replace({sql}, '{small}', '{capitals}')"
+    for small in _LONG_CAPITALS:
+        sql = f"replace({sql}, '{small}', '{small.upper()}')"
     return f"upper(CASE WHEN strlen($0) = length($0) THEN $0 ELSE {sql} END)"
 
 
@@ -67,7 +56,6 @@ define("left", "left($0, CASE WHEN $1 < 0 THEN 0 ELSE $1 END)", t.STRING, _only_
 define("right", "right($0, CASE WHEN $1 < 0 THEN 0 ELSE $1 END)", t.STRING, t.STRING, t.INT)
 define("ascii", "ascii($0)", t.INT, t.STRING)
 define("chr char", "CASE WHEN $0 < 0 THEN '' ELSE chr(CAST($0 % 256 AS INTEGER)) END", t.STRING, t.LONG)
-define("btrim", "trim($0, $1)", t.STRING, _only_text, _only_text, defaults=[" "])
 define(
     "find_in_set",
     "CASE WHEN $0 || $1 IS NOT NULL THEN coalesce(list_position(string_split($1, ','), $0), 0) END",
@@ -108,6 +96,11 @@ for _function, _side in (("trim", "BOTH"), ("ltrim", "LEADING"), ("rtrim", "TRAI
     scalar(_function)(partial(_trim, _function, _side))
 
 
+@scalar("btrim")
+def trim_both(text: Typed, characters: Typed = _SPACE) -> Typed:
+    return fill("trim($0, $1)", t.STRING, _only_text(text), _only_text(characters))
+
+
 @scalar("substring", "substr")
 def substring(text: Typed, start: Typed, count: Typed = _REST) -> Typed:
     values = _only_text(text), implicit(start, t.LONG), implicit(count, t.LONG)
@@ -123,7 +116,8 @@ def substring(text: Typed, start: Typed, count: Typed = _REST) -> Typed:
 @scalar("substring_index")
 def substring_index(text: Typed, separator: Typed, count: Typed) -> Typed:
     parts = "string_split($0, $1)"
-    kept = f"CASE WHEN $1 = '' THEN {parts}[:0 * $2] WHEN $2 >= 0 THEN {parts}[:$2] ELSE {parts}[greatest($2, -len({parts})):] END"
+    last = f"{parts}[greatest($2, -len({parts})):]"
+    kept = f"CASE WHEN $1 = '' THEN {parts}[:0] WHEN $2 >= 0 THEN {parts}[:$2] ELSE {last} END"
     chosen = fill(f"CASE WHEN $2 IS NOT NULL THEN {kept} END", _TEXTS, as_text(text), as_text(separator), as_int(count))
     return array_join(chosen, separator)
 
@@ -177,7 +171,8 @@ def reverse(value: Typed) -> Typed:
 @scalar("initcap")
 def initcap(text: Typed) -> Typed:
     first = "CASE word[1] WHEN 'ß' THEN 'Ss' ELSE upper(word[1]) END"
-    sql = f"list_transform(string_split({_LOWER}, ' '), lambda word: {first} || word[2:])"
+    rest = _LOWER.replace("$0", "word") + "[2 + CAST(word[1] = 'İ' AS INTEGER):]"
+    sql = f"list_transform(string_split($0, ' '), lambda word: {first} || {rest})"
     return bound(fill(sql, _TEXTS, as_text(text)), lambda words: array_join(words, _SPACE))
 
 
@@ -187,3 +182,17 @@ def chosen_by_index(index: Typed, first: Typed, *others: Typed) -> Typed:
     choices = array_of(*map(_only_text, (first, *others)))
     sql = f"CASE WHEN $0 NOT BETWEEN 1 AND {len(others) + 1} THEN {error} ELSE list_extract($1, $0) END"
     return fill(sql, t.STRING, as_int(index), choices)
+
+
+@scalar("levenshtein")
+def levenshtein(left: Typed, right: Typed) -> Typed:
+    """DuckDB compares bytes, so each distinct character becomes one byte."""
+    error = failure("levenshtein of more than 127 distinct characters is not supported.")
+    alphabet = "list_sort(list_distinct(string_split($0 || $1, '')))"
+    codes = "array_to_string(list_transform(range(1, 128), lambda code: chr(CAST(code AS INTEGER))), '')"
+    a, b = (f"translate({text}, array_to_string({alphabet}, ''), {codes})" for text in ("$0", "$1"))
+    sql = (
+        "CASE WHEN strlen($0 || $1) = length($0 || $1) THEN levenshtein($0, $1) "
+        f"WHEN len({alphabet}) > 127 THEN {error} ELSE levenshtein({a}, {b}) END"
+    )
+    return fill_as(sql, t.INT, as_text(left), as_text(right))

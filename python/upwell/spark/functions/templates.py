@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from pyspark.sql.types import DataType
 
@@ -38,19 +39,21 @@ def fill_as(sql: str, kind: DataType, *values: Typed) -> Typed:
 
 
 def define(names: str, sql: str, kind: DataType, *parameters: Coercion, defaults: Sequence[Value] = ()) -> None:
-    """Registers a function under each of the names. `defaults` are those of the last parameters."""
+    """Registers a function under each of the names, as its columns spell them. `defaults` are the last values."""
 
-    @scalar(*names.split())
-    def translate(*given: Typed) -> Typed:
+    def translate(name: str, *given: Typed) -> Typed:
         missing = len(parameters) - len(given)
         if not 0 <= missing <= len(defaults):
-            raise UnsupportedError(f"the function {names.split()[0]} with these {len(given)} arguments")
+            raise UnsupportedError(f"the function {name.lower()} with these {len(given)} arguments")
         arguments = [*given, *map(literal, defaults[len(defaults) - missing :])]
         values = [
             implicit(value, coercion) if isinstance(coercion, DataType) else coercion(value)
             for value, coercion in zip(arguments, parameters, strict=True)
         ]
-        return called((fill_as if kind in (t.INT, t.LONG) else fill)(sql, kind, *values), *arguments)
+        return called((fill_as if kind in (t.INT, t.LONG) else fill)(sql, kind, *values), *arguments, name=name)
+
+    for spelling in names.split():
+        scalar(spelling.lower())(partial(translate, spelling))
 
 
 def called(result: Typed, *arguments: Typed, name: str = "{name}") -> Typed:
@@ -64,6 +67,10 @@ def as_text(value: Typed) -> Typed:
 
 def as_int(value: Typed) -> Typed:
     return implicit(value, t.INT)
+
+
+def as_double(value: Typed) -> Typed:
+    return implicit(value, t.DOUBLE)
 
 
 def as_bytes(value: Typed) -> Typed:
