@@ -18,7 +18,8 @@ def test_sql_and_python_read_each_other(pipeline):
         CREATE OR REFRESH STREAMING TABLE all_ids (id BIGINT COMMENT 'Any', tags MAP<STRING, INT>);
         CREATE FLOW plain AS INSERT INTO all_ids BY NAME SELECT * FROM STREAM ids;
         CREATE FLOW negated AS INSERT INTO all_ids BY NAME SELECT -sales.id AS id FROM STREAM sales;
-        CREATE LIVE TABLE gold.total (n) AS SELECT sum(id) FROM live.positive
+        CREATE LIVE TABLE gold.total (n) AS SELECT sum(id) FROM live.positive;
+        REFRESH MATERIALIZED VIEW gold.total
         """,
         "tables.sql",
     )

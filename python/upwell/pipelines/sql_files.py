@@ -60,6 +60,10 @@ class SqlReader:
             self._read_flow(statement, place)
         elif statement.accept("CREATE OR REFRESH", "CREATE OR REPLACE", "CREATE"):
             self._read_dataset(statement, place)
+        elif statement.accept("REFRESH MATERIALIZED VIEW", "REFRESH STREAMING TABLE"):
+            # A standalone script has it after the definition. Every run refreshes that dataset anyway.
+            if (name := self._read_name(statement)) not in self._definitions.datasets:
+                raise PipelineError(f"{name} is not defined above; a pipeline refreshes only its own datasets")
         else:
             statement.fail_expecting("CREATE, AUTO CDC INTO, APPLY CHANGES INTO or SET")
         statement.expect_end()
