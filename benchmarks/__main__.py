@@ -20,6 +20,7 @@ from benchmarks.suites import (
     full,
     kafka,
     latency,
+    pipeline,
     scale,
     serve,
     shapes,
@@ -32,7 +33,22 @@ from benchmarks.suites import (
 # In the order of running. Suites of one scale share a lake: full needs it unchanged, and sweep changes all of it.
 SUITES = {
     module.__name__.rpartition(".")[2]: module
-    for module in (full, tpch, scale, feldera, wide, latency, sweep, tpcds, aging, shapes, external, serve, kafka)
+    for module in (
+        full,
+        tpch,
+        scale,
+        feldera,
+        wide,
+        latency,
+        sweep,
+        tpcds,
+        aging,
+        shapes,
+        external,
+        serve,
+        kafka,
+        pipeline,
+    )
 }
 
 

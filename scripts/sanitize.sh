@@ -9,7 +9,7 @@ Builds Upwell with sanitizers and runs tests; any report fails the command. With
 
   address   ASan, UBSan and libstdc++'s assertions, in build-address/: the C++ tests, pytest, and 50 random views.
             With arguments, only pytest with those.
-  thread    TSan, in build-thread/: the tests of tests/unit/concurrency*.cpp.
+  thread    TSan, in build-thread/: the tests of tests/unit/concurrency*.cpp, and without arguments a server.
 END
 }
 
@@ -62,8 +62,12 @@ sanitize_address() {
 
 sanitize_thread() {
     local build=$root/build-thread
-    build_sanitized thread concurrency_tests
+    build_sanitized thread concurrency_tests upwell
     with_reports_in "$build/reports" "$build/bin/concurrency_tests" "$@"
+    if [ $# -gt 0 ]; then return; fi
+    # Only the server is instrumented.
+    locked "$root/.cache/build.lock" configure_and_build
+    PATH=$build/bin:$PATH with_reports_in "$build/reports" pytest -q tests/server/test_{schedules,postgres_connections}.py
 }
 
 case ${1:-both} in

@@ -46,6 +46,7 @@ function facts(now) {
     Schedule: view.schedule,
     Policy: view.policy ?? NOTHING,
     Vcluster: view.vcluster,
+    ...(view.pipeline !== null && { Pipeline: view.pipeline }),
   }).map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
 }
 

@@ -29,7 +29,8 @@ export function showList({ views, now }, selected) {
     );
   setChildren(byId("counts"), STATES.map(counter));
   const text = byId("filter").value.toLowerCase();
-  const matches = views.filter((view) => view.name.toLowerCase().includes(text) && view.state === (onlyState ?? view.state));
+  const hasText = (view) => [view.name, view.pipeline].some((name) => name?.toLowerCase().includes(text));
+  const matches = views.filter((view) => hasText(view) && view.state === (onlyState ?? view.state));
   const entries = matches.map((view) => entry(view, selected, now));
   setChildren(byId("list"), entries.length ? entries : [html("p", { class: "quiet" }, "No view matches.")]);
   if (selected !== shownName) byId("list").querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });

@@ -14,6 +14,9 @@ namespace {
 using duckdb::LogicalType;
 using duckdb::Value;
 
+// `upwell run` sets it.
+constexpr auto kPipelineProperty = "pipeline.name";
+
 Schema view_columns() {
     const LogicalType text = LogicalType::VARCHAR;
     return {{"name", text},
@@ -30,6 +33,7 @@ Schema view_columns() {
             {"last_reason", text},
             {"last_error", text},
             {"sources", LogicalType::LIST(text)},
+            {"pipeline", text},
             {"query", text}};
 }
 
@@ -39,11 +43,14 @@ ValueRow view_row(Catalog& catalog, const CatalogState& names, Staleness& stalen
     std::optional<ViewDefinition> definition;
     std::optional<int64_t> stale_ms;
     Value rows;
+    Value pipeline;
     RefreshRecord last;
     try {
         const auto snapshot = table->latest();
         rows = count_value(snapshot->rows->live_rows());
         definition = definition_of(*snapshot, view.name);
+        if (const auto& properties = snapshot->definition().properties; properties.contains(kPipelineProperty))
+            pipeline = properties.at(kPipelineProperty);
         last = last_refresh(*table).value_or(last);
         last.is_running = std::ranges::any_of(unfinished_refreshes(*table), &RefreshRecord::is_running);
         stale_ms = staleness.since_ms(view);
@@ -69,6 +76,7 @@ ValueRow view_row(Catalog& catalog, const CatalogState& names, Staleness& stalen
             last.reason ? Value(last.reason->sentence) : Value(),
             text_or_null(last.error.value_or("")),
             list_value(sources),
+            pipeline,
             definition ? Value(definition->query) : Value()};
 }
 

@@ -82,6 +82,15 @@ def test_signing_in_and_out(page, expect, server):
     assert "by_item" not in page.content()
 
 
+def test_a_pipeline_is_shown_and_found(page, expect, server):
+    Client(server, "upwell").sql("ALTER MATERIALIZED VIEW overall SET TBLPROPERTIES ('pipeline.name' = 'nightly')")
+    sign_in(page, server)
+    page.fill("#filter", "night")
+    expect("#list span").to_have_text(["overall"])
+    page.click("#list a")
+    expect("#facts").to_contain_text("nightly")
+
+
 def test_the_graph_follows_the_lake_and_the_buttons_change_it(page, expect, server):
     client = Client(server, "upwell")
     sign_in(page, server)
