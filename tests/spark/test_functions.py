@@ -1,12 +1,15 @@
 """Scalar functions, against Spark."""
 
+import functools
 import re
 
 import pytest
 
 from support import function_cases
-from support.function_cases import CASES
-from upwell.spark import UnsupportedError, to_frame
+from support.function_cases import CASES, PROGRAMS
+from support.translation import evaluate, is_same_rows
+from upwell.spark import UnsupportedError, resolver, to_frame
+from upwell.spark.functions import registry
 
 pytestmark = pytest.mark.xdist_group("spark")
 
@@ -16,6 +19,12 @@ NAMED_OTHERWISE = re.compile(
     r"->|lambda|array_sort|rand|raise_error|dateadd|datepart|curdate|substr\(|_interval|\b(binary|string|double|timestamp)\("
     r"|' \+ i"
 )
+VARYING = re.compile(r"rand|uuid|current_|curdate|now\(|localtimestamp")
+
+
+def selected(session, table, cases):
+    columns = [case if "F." in case[:3] else f"F.expr({case!r})" for case in cases]
+    return evaluate(session, f"{table}.select({', '.join(columns)})", [table])
 
 
 def differences(comparison, family):
@@ -38,8 +47,8 @@ def test_times_where_clocks_change(comparison, family):
     assert not found, "\n".join(found)
 
 
-def test_json_tuple(comparison):
-    found = comparison.programs(["documents.select('id', F.json_tuple('s', 'n', 's', 'o', 'n'))"])
+def test_aggregates_windows_and_generators(comparison):
+    found = comparison.programs(PROGRAMS)
     assert not found, "\n".join(found)
 
 
@@ -76,3 +85,42 @@ def test_bad_values_fail_as_in_spark(comparison):
 def test_what_has_no_faithful_translation_is_refused(comparison, case):
     with pytest.raises(UnsupportedError):
         to_frame(comparison.session.table("words").selectExpr(case))
+
+
+def test_translations_stay_incremental(comparison):
+    for number, (table, cases) in enumerate(CASES.values()):
+        steady = [case for case in cases if not VARYING.search(case)]
+        rows = selected(comparison.session, table, steady)
+        sql = to_frame(rows.toDF(*(f"c{at}" for at in range(len(steady))))).sql
+        comparison.host.lake.execute(f"CREATE MATERIALIZED VIEW v{number} REFRESH POLICY INCREMENTAL STRICT AS {sql}")
+        stored, computed = (comparison.host.lake.execute(query).fetchall() for query in (f"FROM v{number}", sql))
+        assert is_same_rows(stored, computed)
+
+
+def test_nesting_does_not_multiply_the_sql(comparison):
+    calls = [
+        *("upper({})", "lower({})", "initcap({})", "substring({}, i, i)", "lpad({}, i, p)", "reverse({})"),
+        *("get_json_object({}, '$.a')", "to_json(from_json({}, 'a STRING'))", "string(round(double({}), 2))"),
+        *("date_format(to_date({}, 'yyyyMMdd'), 'yyyy Q')", "string(xxhash64({}))", "split({}, ',', 2)[0]"),
+        "array_join(arrays_zip(array({}), array(s))['0'], p)",
+    ]
+    for call in calls:
+        nested = [functools.reduce(lambda inner, _, call=call: call.format(inner), range(n), "s") for n in (4, 8)]
+        shallow, deep = (len(to_frame(selected(comparison.session, "words", [f"{one} x"])).sql) for one in nested)
+        assert deep < 4 * shallow, call
+
+
+def test_every_function_is_compared(comparison, monkeypatch):
+    called = set()
+
+    def find_function(name):
+        called.add(name)
+        return registry.find_function(name)
+
+    monkeypatch.setattr(resolver, "find_function", find_function)
+    for table, cases in CASES.values():
+        to_frame(selected(comparison.session, table, cases))
+    for program in PROGRAMS:
+        to_frame(evaluate(comparison.session, program, TABLES))
+    only_in_databricks = {"iff"}
+    assert set(registry.all_functions()) - called == only_in_databricks

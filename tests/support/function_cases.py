@@ -251,7 +251,81 @@ URLS = [
     *_cases("try_parse_url(s, 'QUERY', 'x') ; parse_url(IF(id < 5, s, NULL), 'QUERY', 'e')"),
 ]
 
+OPERATORS = _cases("""
+    -i + i * 2 - i / 4 ; i % 4 ; mod(i, 4) ; i div 2 ; negative(i) ; positive(i) ; try_divide(m, i) ; ~i ; i & 5 ; i | 5
+    i ^ 5 ; i = 3 ; F.col('i') == 3 ; i <=> 3 ; equal_null(i, m) ; i < 3 OR i >= 7 ; i <= 7 AND i > 0 ; i != 3
+    NOT isnan(d) ; ~F.isnull('i') ; `!`(isnotnull(i)) ; i IN (3, 7) ; i BETWEEN 0 AND 7
+    CASE WHEN i > 0 THEN m END ; nvl(i, 1) ; ifnull(m, 1) ; nvl2(i, m, 1) ; nullif(i, 3) ; greatest(i, m) ; least(i, m)
+""")
+_AGGREGATES = [
+    *_each("count sum avg mean try_sum try_avg min max approx_count_distinct median", "i % 7"),
+    *_cases("mode(sign(i)) ; round(avg(i), 1) ; substring(upper(lower(upper(string(max(i))))), min(id), count(i) - 7)"),
+    *_each("bit_and bit_or bit_xor stddev std stddev_samp stddev_pop variance var_samp var_pop", "i"),
+    *_each("skewness kurtosis", "i"),
+    *_each("count_if bool_and every bool_or some any", "i > 0"),
+    *_each("min_by max_by covar_pop covar_samp corr regr_count regr_avgx regr_avgy", "id, i"),
+    *_each("regr_sxx regr_sxy regr_syy regr_slope regr_intercept regr_r2", "id, i"),
+    *_each("percentile percentile_approx approx_percentile", "i, 0.5"),
+    *_for_each("{}(IF(id = 2, i, NULL), true)", "first first_value any_value last last_value"),
+    *_for_each("sort_array({}(i))", "collect_list array_agg collect_set"),
+    *_for_each("{}(0.3) WITHIN GROUP (ORDER BY i)", "percentile_cont percentile_disc"),
+    *_for_each("{}(string(i), ',') WITHIN GROUP (ORDER BY id)", "listagg string_agg"),
+]
+_WINDOWS = [
+    f"{call} OVER (ORDER BY id)"
+    for call in (*_each("row_number rank dense_rank percent_rank cume_dist", ""), "ntile(3)", "nth_value(i, 2)")
+] + _for_each("{}(i) OVER (ORDER BY id)", "lag lead")
+
+
+def _query(items, rest):
+    return f"SELECT {', '.join(f'{item} AS c{at}' for at, item in enumerate(items))} FROM {rest}"
+
+
+def _lateral(*calls):
+    views = (f"LATERAL VIEW {call} t{at}" for at, call in enumerate(calls))
+    return f"SELECT {', '.join(f't{at}.*' for at in range(len(calls)))} FROM lists {' '.join(views)}"
+
+
+PROGRAMS = [
+    _query(_AGGREGATES, "numbers"),
+    _query(_WINDOWS, "numbers"),
+    _query(["i", "grouping(i)", "grouping_id()"], "numbers GROUP BY ROLLUP(i)"),
+    _lateral("explode(b)", "posexplode(texts)", "inline(structs)", "stack(2, id, i)"),
+    _lateral("explode_outer(b)", "posexplode_outer(texts)", "inline_outer(structs)"),
+    _lateral("OUTER stack(1, i)", "OUTER json_tuple(to_json(kv), 'a')"),
+    "times.groupBy(F.window('ts', '1 day')).count().select(F.window_time('window').alias('x'), 'count')",
+    "SELECT id, initcap(word), get_json_object(token, '$.a'), regexp_extract_all(found, '(l)') FROM "
+    "(SELECT id, s word, concat('{\\'a\\':', i, '}') token, s found, p part, p whole FROM words)",
+    "numbers.agg(F.product('i').alias('x'))",
+    "documents.select('id', F.json_tuple('s', 'n', 's', 'o', 'n'))",
+]
+
+CLIENT_CALLS = _cases(r"""
+    F.locate('l', 's') ; F.log(2.0, 'id') ; F.log('id') ; F.round('i') ; F.lpad('s', 5, '*') ; F.substring('s', 0, 2)
+    F.concat_ws('-', 's', 'p') ; F.translate('s', 'll', 'ab') ; F.format_number('i', 1) ; F.sha2('s', 256) ; F.trim('s')
+    F.array('s', 'p') ; F.array_contains(F.split('s', ' '), 'big') ; F.element_at(F.split('s', ' '), -1)
+    F.size(F.split('s', ',')) ; F.date_add(F.lit('2024-01-01'), 'i') ; F.shiftleft('i', 2) ; F.instr('s', 'o')
+    F.format_string('%s!', 's') ; F.to_json(F.struct('s', 'i')) ; F.overlay('s', 'p', 2) ; F.ceil('i') ; F.pow('i', 2)
+    F.col('s').rlike('^a') ; F.col('s').ilike('A%') ; F.repeat('s', 2) ; F.nullifzero('i') ; F.hash('s') ; F.abs('i')
+    F.months_between(F.lit('2024-03-31'), F.lit('0999-01-15')) ; F.date_format(F.lit('0099-01-02'), 'yyyy yy y')
+    F.from_json(F.lit('{"t":"02/01/2024"}'), 't DATE', {'dateFormat': 'dd/MM/yyyy'}) ; F.str_to_map(F.lit('a:1'))
+    F.from_json(F.lit('[1]'), T.ArrayType(T.LongType())) ; F.to_timestamp(F.lit('1 pm'), 'h a')
+""")
+NULL_LITERALS = [
+    *_each("upper length trim reverse abs round floor sqrt year hour md5 hash hex to_date unix_timestamp", "NULL"),
+    *_each("concat concat_ws left instr lpad substring levenshtein", "s, NULL", "NULL, i"),
+    *_cases("""
+        size(NULL) ; array(NULL) ; array_append(array(i), NULL) ; date_add(NULL, i) ; split(NULL, ',') ; pmod(i, NULL)
+        from_json(NULL, 'a INT') ; get_json_object(NULL, '$.a') ; date_format(NULL, 'y') ; map('a', NULL)
+        try_add(i, NULL) ; to_json(struct(NULL AS a)) ; format_string('%s', NULL) ; array_join(array(NULL), ',')
+        array_union(array(), array(i))
+    """),
+]
+
 CASES = {
+    "calls of the client": ("words", CLIENT_CALLS),
+    "NULL literals": ("words", NULL_LITERALS),
+    "operators": ("numbers", OPERATORS),
     "URLs": ("urls", URLS),
     "mathematics": ("numbers", MATHEMATICS),
     "encodings": ("words", ENCODINGS),

@@ -47,7 +47,10 @@ def array_of(*elements: Typed) -> Typed:
 def size(collection: Typed) -> Typed:
     if isinstance(collection.type, MapType):
         return fill_as("cardinality($0)", t.INT, collection)
-    element_type(collection)
+    if collection.type == t.NULL:
+        return converted("NULL", t.INT)
+    if not isinstance(collection.type, ArrayType):
+        raise mismatch(collection, "an array or a map")
     return fill_as("len($0)", t.INT, collection)
 
 

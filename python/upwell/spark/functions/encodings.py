@@ -53,7 +53,7 @@ def convert_base(number: Typed, source: Typed, target: Typed) -> Typed:
 
 def _require_utf8(charset: Typed) -> None:
     if not re.fullmatch("(?i)utf-8", charset.constant(str, "a character set")):
-        raise UnsupportedError(f"the character set {charset.value}")
+        raise UnsupportedError(f"the character set {charset.label}")
 
 
 @scalar("encode")

@@ -25,7 +25,7 @@ define("sha1 sha", "sha1($0)", t.STRING, t.BINARY)
 @scalar("sha2")
 def sha2(value: Typed, bits: Typed) -> Typed:
     if bits.constant(int, "the length of sha2") not in (0, 256):
-        raise UnsupportedError(f"sha2 of {bits.value} bits")
+        raise UnsupportedError(f"sha2 of {bits.label} bits")
     return fill("sha256($0)", t.STRING, as_bytes(value))
 
 

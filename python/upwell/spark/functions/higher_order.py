@@ -6,7 +6,7 @@ from upwell.spark import datatypes as t
 from upwell.spark.casts import cast
 from upwell.spark.coercion import common_type, condition, mismatch
 from upwell.spark.functions.arrays import element_type
-from upwell.spark.functions.maps import key_and_value, map_entries, map_from_entries
+from upwell.spark.functions.maps import key_and_value, map_entries, map_from_entries, zipped
 from upwell.spark.functions.registry import Lambda, scalar
 from upwell.spark.functions.templates import fill
 from upwell.spark.typed import Typed, bound, converted, member, packed, unless_null
@@ -80,8 +80,7 @@ def fold(array: Typed, start: Typed, merge: Lambda, finish: Lambda | None = None
 def zip_with(left: Typed, right: Typed, function: Lambda) -> Typed:
     name = function.names[0]
     body = function.body(Typed(f"{name}[1]", element_type(left)), Typed(f"{name}[2]", element_type(right)))
-    pairs = fill("CASE WHEN $0 IS NOT NULL AND $1 IS NOT NULL THEN list_zip($0, $1) END", t.NULL, left, right)
-    return Typed(f"list_transform({pairs.sql}, lambda {name}: {body.sql})", ArrayType(body.type))
+    return Typed(f"list_transform({zipped(left, right)}, lambda {name}: {body.sql})", ArrayType(body.type))
 
 
 def _of_entry(function: Lambda, *, replaces: int | None = None) -> Lambda:

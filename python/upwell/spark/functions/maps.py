@@ -105,9 +105,14 @@ def arrays_zip(first: Typed, *others: Typed) -> Typed:
     names = [_name_of(array) or str(at) for at, array in enumerate(arrays)]
     fields = [Typed(f"zipped[{at}]", element_type(array)) for at, array in enumerate(arrays, 1)]
     row = packed(zip(names, fields, strict=True))
-    present = " AND ".join(f"{array.sql} IS NOT NULL" for array in arrays)
-    zipped = f"list_transform(list_zip({', '.join(array.sql for array in arrays)}), lambda zipped: {row.sql})"
-    return Typed(f"CASE WHEN {present} THEN {zipped} END", ArrayType(row.type))
+    return Typed(f"list_transform({zipped(*arrays)}, lambda zipped: {row.sql})", ArrayType(row.type))
+
+
+def zipped(*arrays: Typed) -> str:
+    """Structs without names, as many as the longest array has elements."""
+    places = [f"${at}" for at in range(len(arrays))]
+    present = " AND ".join(f"{place} IS NOT NULL" for place in places)
+    return fill(f"CASE WHEN {present} THEN list_zip({', '.join(places)}) END", t.NULL, *arrays).sql
 
 
 def _name_of(value: Typed) -> str | None:

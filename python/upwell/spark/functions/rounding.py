@@ -3,7 +3,7 @@
 from decimal import Decimal
 from functools import partial
 
-from pyspark.sql.types import DecimalType, IntegralType
+from pyspark.sql.types import DataType, DecimalType, IntegralType
 
 from upwell.spark import datatypes as t
 from upwell.spark.casts import cast
@@ -84,7 +84,7 @@ def _toward(function: str, name: str, value: Typed, scale: Typed | None = None) 
 
 
 def _toward_place(function: str, number: Typed, places: int) -> Typed:
-    floats = {t.FLOAT: DecimalType(14, 7), t.DOUBLE: DecimalType(30, 15)}
+    floats: dict[DataType, DecimalType] = {t.FLOAT: DecimalType(14, 7), t.DOUBLE: DecimalType(30, 15)}
     kind = floats.get(number.type) or as_decimal_type(number.type)
     number, result = cast(number, kind), _rounded_type(kind, places)
     if places >= kind.scale:

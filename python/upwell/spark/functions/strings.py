@@ -10,7 +10,7 @@ from upwell.spark.errors import UnsupportedError
 from upwell.spark.functions.arrays import array_join, array_of
 from upwell.spark.functions.registry import scalar
 from upwell.spark.functions.templates import as_bytes, as_int, as_text, called, define, fill, fill_as
-from upwell.spark.typed import Typed, bound, failure, literal
+from upwell.spark.typed import Typed, bound, converted, failure, literal
 
 _ONE, _SPACE, _REST, _MINUS_ONE = literal(1), literal(" "), literal(2**31 - 1), literal(-1)
 _TEXTS = ArrayType(t.STRING)
@@ -148,7 +148,8 @@ def concat(*values: Typed) -> Typed:
         parts = list(values)
     else:
         parts = [as_text(value) for value in values or [literal("")]]
-    return Typed(f"({' || '.join(part.sql for part in parts)})", parts[0].type)
+    # With a constant NULL, DuckDB's || has no type.
+    return converted(" || ".join(part.sql for part in parts), parts[0].type)
 
 
 @scalar("concat_ws")

@@ -15,7 +15,7 @@ from upwell.spark.typed import Typed, converted, literal, shared
 
 type Coercion = DataType | Callable[[Typed], Typed]
 
-_PLACE = re.compile(r"\$(\d)")
+_PLACE = re.compile(r"\$(\d+)")
 
 
 def fill(sql: str, kind: DataType, *values: Typed) -> Typed:
