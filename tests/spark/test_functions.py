@@ -16,8 +16,8 @@ pytestmark = pytest.mark.xdist_group("spark")
 TABLES = function_cases.TABLES
 # Spark names these columns after its own rewriting of them.
 NAMED_OTHERWISE = re.compile(
-    r"->|lambda|array_sort|rand|raise_error|dateadd|datepart|curdate|substr\(|_interval|\b(binary|string|double|timestamp)\("
-    r"|' \+ i"
+    r"->|lambda|array_sort|rand|raise_error|dateadd|datepart|curdate|substr\(|_interval|INTERVAL 2"
+    r"|\b(binary|string|double|timestamp)\(|' \+ i"
 )
 VARYING = re.compile(r"rand|uuid|current_|curdate|now\(|localtimestamp")
 

@@ -50,7 +50,8 @@ TABLES = {
         FROM VALUES (1, '2024-02-29 23:59:59.5', 1, 'Asia/Kolkata'), (2, '1969-12-31 01:02:03.25', -13, 'UTC'),
             (3, '2021-01-03 00:00:00', 0, 'America/New_York'), (4, NULL, NULL, NULL),
             (5, '2024-03-31 02:30:00', 40, 'Europe/Berlin'), (6, '2024-10-27 02:30:00.123456', 7, 'Europe/Berlin'),
-            (7, '2023-01-31 12:00:00', 1, NULL) AS t(id, s, i, zone)""",
+            (7, '2023-01-31 12:00:00', 1, NULL), (8, '2024-10-27 00:30:10', 1, 'UTC'),
+            (9, '2024-03-30 01:30:00', 1, 'Asia/Tokyo'), (10, '2024-10-26 00:30:00', 1, 'UTC') AS t(id, s, i, zone)""",
     "spellings": _texts(
         [
             *("2024-02-29", "2023-02-29", "29/02/2024 13:05", "1/2/24", "20240229", "05-mar-2024", "", None, "junk"),
@@ -110,6 +111,7 @@ DATES = [
         make_date(2024, id, 28) ; months_between(day, ts, false) ; timestamp_seconds(i / 8) ; year(ntz)
         convert_timezone('Europe/Berlin', 'Asia/Tokyo', ntz) ; F.timestamp_add('day', 'i', 'ntz')
         ts + make_dt_interval(i, 30, -1, 0.25) ; day + make_ym_interval(1, i)
+        sequence(ts, ts + INTERVAL 2 DAYS)
         current_date() > day ; curdate() > day ; current_timestamp() > ts ; now() > ts ; localtimestamp() > ntz
     """),
 ]
@@ -151,6 +153,7 @@ REGEXES = _cases(r"""
     regexp_replace(s, r'\bx', '#') ; regexp_replace(s, r'[^\x00-\x7F]', '') ; regexp_replace(s, r'l*', '')
     s RLIKE ''
     regexp_replace(s, r'^\s*|\s*$', '') ; regexp_replace(s, r'.*?', '') ; split(s, r'\|') ; split(s, '.')
+    regexp_replace(s, r'^\s*$', 'blank')
     s LIKE '%l_o%' ; s LIKE r'%\%' ; like(s, p) ; ilike(s, 'hello%') ; s LIKE '%!_y%' ESCAPE '!' ; F.col('s').like('')
 """)
 STRINGS = [
@@ -165,6 +168,7 @@ STRINGS = [
         space(i)
         replace(s, p, '--') ; translate(s, 'lloü', '123') ; chr(i + 65) ; char(i * 100) ; trim(BOTH 'Hd,' FROM s)
         split_part(s, p, IF(i = 0, 1, i)) ; substring_index(s, p, i) ; substring_index(s, ',', -2) ; s || i
+        substring_index(s || '___x', '__', i)
         overlay(s, '__', 2) ; overlay(s PLACING p FROM 3 FOR i) ; concat_ws('-', s, p, i) ; elt(id % 2 + 1, s, p)
         concat_ws(p, array(s, NULL), 'z') ; concat_ws(',') ; length(binary(s)) ; F.ltrim('s', F.lit('H '))
         F.col('s').substr(1, 2) ; F.col('s').startswith('a') ; F.col('s').contains('b') ; F.col('s').endswith(',')
@@ -213,7 +217,7 @@ MATHEMATICS = [
     *_each("format_number", "m, 2", "m, 5", "l, 0", "IF(id = 9, 0, d), 2"),
     *_cases("""
         pi() ; e() ; width_bucket(d, -2, 3, 4) ; width_bucket(i, 30, 0, 3) ; conv(i, 10, 16) ; conv(hex(l), 16, 2)
-        format_string('%d|%05d|%,d|%-5s|%8.2f|%s%%', i, i, l, i, IF(id = 9, 0, d), m) ; printf('%f', double(m))
+        format_string('%d|%05d|%,d|%-5s|%8.2f|%s%%', i, i, l, i, IF(id = 9, 0, d), m) ; printf('%.15f', double(m))
         rand() BETWEEN 0 AND 1 ; random() < 1 ; abs(randn()) < 50 ; length(uuid()) ; F.rand() < 1
         assert_true(id > 0) IS NULL ; IF(id > 0, id, raise_error('never')) ; hash(i, l, d, f, m)
         xxhash64(i, l, d, f, m)

@@ -210,9 +210,10 @@ def sequence(start: Typed, stop: Typed, step: Typed | None = None) -> Typed:
         step = step or fill("to_days(CASE WHEN $0 <= $1 THEN 1 ELSE -1 END)", t.DAY_TIME, start, stop)
         if not isinstance(step.type, t.INTERVALS):
             raise mismatch(step, "an interval")
-        # Each is counted from the start, so that the 31st comes back after a shorter month.
+        # Each is counted from the start, so that the 31st comes back after a shorter month. DuckDB
+        # counts from the one before, which can leave it one short.
         count = "len(generate_series($0, $1, $2))"
-        items = f"list_transform(range({count}), lambda @: $0 + $2 * @)"
+        items = f"list_transform(range({count} + sign({count})), lambda @: $0 + $2 * @)"
         series = f"list_filter({items}, lambda @: @ BETWEEN least($0, $1) AND greatest($0, $1))"
     else:
         start, stop, step = unified(

@@ -86,6 +86,10 @@ def truncated_time(unit: Typed, time: Typed) -> Typed:
     part = _TIME_UNITS.get(unit.constant(str, "the unit of date_trunc").lower())
     if part is None:
         return converted("NULL", t.TIMESTAMP)
+    if part == "hour":
+        # An hour that happens twice stays two hours. DuckDB's date_trunc makes it one.
+        past = "epoch_us(CAST($0 AS TIMESTAMP)) - epoch_us(date_trunc('hour', CAST($0 AS TIMESTAMP)))"
+        return fill(f"make_timestamptz(epoch_us($0) - ({past}))", t.TIMESTAMP, as_instant(time))
     return fill(f"date_trunc('{part}', $0)", t.TIMESTAMP, as_instant(time))
 
 
@@ -150,11 +154,17 @@ def _unit_of(unit: Typed) -> str:
 def timestamp_add(unit: Typed, quantity: Typed, time: Typed) -> Typed:
     name = _unit_of(unit)
     if name in _MICROS:
-        step = f"to_microseconds($1 * {_MICROS[name]})"
+        step = f"to_microseconds($0 * {_MICROS[name]})"
     else:
-        step = f"to_{'days' if name in _DAYS else 'months'}(CAST($1 * {(_DAYS | _MONTHS)[name]} AS INTEGER))"
+        step = f"to_{'days' if name in _DAYS else 'months'}(CAST($0 * {(_DAYS | _MONTHS)[name]} AS INTEGER))"
     start = time if time.type == t.TIMESTAMP_NTZ else as_instant(time)
-    return fill(f"($0 + {step})", start.type, start, implicit(quantity, t.LONG))
+    sql = "($0 + $1)"
+    if start.type == t.TIMESTAMP and name not in _MICROS:
+        # Arriving at a local time that happens twice, Java keeps the offset that it started with.
+        local = "CAST($0 AS TIMESTAMP)"
+        kept = f"make_timestamptz(epoch_us($0) + epoch_us({local} + $1) - epoch_us({local}))"
+        sql = f"CASE WHEN CAST({kept} AS TIMESTAMP) = {local} + $1 THEN {kept} ELSE $0 + $1 END"
+    return fill(sql, start.type, start, fill(step, t.CALENDAR_INTERVAL, implicit(quantity, t.LONG)))
 
 
 @scalar("timestampdiff")

@@ -7,6 +7,7 @@ from pyspark.sql.types import IntegralType
 from upwell.spark import datatypes as t
 from upwell.spark.casts import cast
 from upwell.spark.coercion import mismatch, numeric
+from upwell.spark.decimals import bounded
 from upwell.spark.errors import AnalysisError, UnsupportedError
 from upwell.spark.functions.registry import scalar
 from upwell.spark.functions.rounding import round_number
@@ -44,11 +45,11 @@ def _formatted(specifier: re.Match[str], value: Typed) -> Typed:
             raise mismatch(value, "a whole number")
         text = fill("printf($1, $0)", t.STRING, value, literal({"0": f"%0{width}d", ",": "%,d"}.get(flag, "%d")))
     elif letter == "f" and flag in ("", "-") and value.type in (t.FLOAT, t.DOUBLE):
-        # Java rounds half up, and spells a NULL as it would the text "null".
+        # Java rounds the shortest spelling half up, and spells a NULL as it would the text "null".
         number, scale = cast(value, t.DOUBLE), int(places or 6)
-        digits = f"CASE WHEN $0 < 0 THEN '-' ELSE '' END || printf('%.{scale}f', abs($1))"
+        digits = "CASE WHEN $0 < 0 THEN '-' ELSE '' END || ltrim($1, '-')"
         sql = f"CASE WHEN $0 IS NULL THEN '{'null'[:scale]}' WHEN isfinite($0) THEN {digits} ELSE $2 END"
-        text = fill(sql, t.STRING, number, round_number(False, number, literal(scale)), as_text(number))
+        text = fill(sql, t.STRING, number, as_text(cast(number, bounded(t.MAX_PRECISION, scale))), as_text(number))
     else:
         raise UnsupportedError(f"the format {specifier[0]} of a {value.type.simpleString()}")
     text = fill("coalesce($0, 'null')", t.STRING, text)

@@ -110,7 +110,7 @@ def regexp_replace(text: Typed, pattern: Typed, replacement: Typed, position: Ty
     regex = _regex(pattern)
     rewrite = _rewrite(replacement.constant(str, "the replacement of regexp_replace"), regex)
     # An empty match does no harm if nothing replaces it, or if it can only be at the start.
-    if rewrite and not (regex.text.startswith("^") and "|" not in regex.text):
+    if rewrite and not re.fullmatch(r"\^[^|]*", str(pattern.value)):
         regex = _nonempty_regex(pattern)
     if regex.takes_line_end:
         rewrite += f"\\{_nameable(len(regex.groups) + 1)}"

@@ -10,7 +10,7 @@ from upwell.spark.errors import UnsupportedError
 from upwell.spark.functions.arrays import array_join, array_of
 from upwell.spark.functions.registry import scalar
 from upwell.spark.functions.templates import as_bytes, as_int, as_text, called, define, fill, fill_as
-from upwell.spark.typed import Typed, bound, converted, failure, literal
+from upwell.spark.typed import Typed, bound, converted, failure, literal, shared
 
 _ONE, _SPACE, _REST, _MINUS_ONE = literal(1), literal(" "), literal(2**31 - 1), literal(-1)
 _TEXTS = ArrayType(t.STRING)
@@ -115,11 +115,18 @@ def substring(text: Typed, start: Typed, count: Typed = _REST) -> Typed:
 
 @scalar("substring_index")
 def substring_index(text: Typed, separator: Typed, count: Typed) -> Typed:
-    parts = "string_split($0, $1)"
-    last = f"{parts}[greatest($2, -len({parts})):]"
-    kept = f"CASE WHEN $1 = '' THEN {parts}[:0] WHEN $2 >= 0 THEN {parts}[:$2] ELSE {last} END"
-    chosen = fill(f"CASE WHEN $2 IS NOT NULL THEN {kept} END", _TEXTS, as_text(text), as_text(separator), as_int(count))
-    return array_join(chosen, separator)
+    """Occurrences of the separator may overlap."""
+    places = "list_filter(range(1, length($0) + 1), lambda place: substring($0, place, length($1)) = $1)"
+    sql = (
+        "CASE WHEN $0 || $1 || $2 IS NULL THEN NULL WHEN $1 = '' OR $2 = 0 THEN '' WHEN $3 IS NULL THEN $0 "
+        "WHEN $2 > 0 THEN left($0, $3 - 1) ELSE substring($0, $3 + length($1)) END"
+    )
+
+    def cut(whole: Typed, mark: Typed) -> Typed:
+        place = fill(f"list_extract({places}, $2)", t.LONG, whole, mark, as_int(count))
+        return bound(place, lambda once: fill(sql, t.STRING, whole, mark, as_int(count), once))
+
+    return bound(as_text(text), lambda whole: shared(as_text(separator), partial(cut, whole)))
 
 
 @scalar("locate", "position")
