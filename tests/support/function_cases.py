@@ -50,7 +50,8 @@ TABLES = {
         FROM VALUES (1, '2024-02-29 23:59:59.5', 1, 'Asia/Kolkata'), (2, '1969-12-31 01:02:03.25', -13, 'UTC'),
             (3, '2021-01-03 00:00:00', 0, 'America/New_York'), (4, NULL, NULL, NULL),
             (5, '2024-03-31 02:30:00', 40, 'Europe/Berlin'), (6, '2024-10-27 02:30:00.123456', 7, 'Europe/Berlin'),
-            (7, '2023-01-31 12:00:00', 1, NULL) AS t(id, s, i, zone)""",
+            (7, '2023-01-31 12:00:00', 1, NULL), (8, '2024-10-27 00:30:10', 1, 'UTC'),
+            (9, '2024-03-30 01:30:00', 1, 'Asia/Tokyo'), (10, '2024-10-26 00:30:00', 1, 'UTC') AS t(id, s, i, zone)""",
     "spellings": _texts(
         [
             *("2024-02-29", "2023-02-29", "29/02/2024 13:05", "1/2/24", "20240229", "05-mar-2024", "", None, "junk"),
@@ -110,6 +111,7 @@ DATES = [
         make_date(2024, id, 28) ; months_between(day, ts, false) ; timestamp_seconds(i / 8) ; year(ntz)
         convert_timezone('Europe/Berlin', 'Asia/Tokyo', ntz) ; F.timestamp_add('day', 'i', 'ntz')
         ts + make_dt_interval(i, 30, -1, 0.25) ; day + make_ym_interval(1, i)
+        sequence(ts, ts + INTERVAL 2 DAYS)
         current_date() > day ; curdate() > day ; current_timestamp() > ts ; now() > ts ; localtimestamp() > ntz
     """),
 ]
@@ -151,6 +153,7 @@ REGEXES = _cases(r"""
     regexp_replace(s, r'\bx', '#') ; regexp_replace(s, r'[^\x00-\x7F]', '') ; regexp_replace(s, r'l*', '')
     s RLIKE ''
     regexp_replace(s, r'^\s*|\s*$', '') ; regexp_replace(s, r'.*?', '') ; split(s, r'\|') ; split(s, '.')
+    regexp_replace(s, r'^\s*$', 'blank')
     s LIKE '%l_o%' ; s LIKE r'%\%' ; like(s, p) ; ilike(s, 'hello%') ; s LIKE '%!_y%' ESCAPE '!' ; F.col('s').like('')
 """)
 STRINGS = [
@@ -165,6 +168,7 @@ STRINGS = [
         space(i)
         replace(s, p, '--') ; translate(s, 'lloü', '123') ; chr(i + 65) ; char(i * 100) ; trim(BOTH 'Hd,' FROM s)
         split_part(s, p, IF(i = 0, 1, i)) ; substring_index(s, p, i) ; substring_index(s, ',', -2) ; s || i
+        substring_index(s || '___x', '__', i)
         overlay(s, '__', 2) ; overlay(s PLACING p FROM 3 FOR i) ; concat_ws('-', s, p, i) ; elt(id % 2 + 1, s, p)
         concat_ws(p, array(s, NULL), 'z') ; concat_ws(',') ; length(binary(s)) ; F.ltrim('s', F.lit('H '))
         F.col('s').substr(1, 2) ; F.col('s').startswith('a') ; F.col('s').contains('b') ; F.col('s').endswith(',')
@@ -213,7 +217,7 @@ MATHEMATICS = [
     *_each("format_number", "m, 2", "m, 5", "l, 0", "IF(id = 9, 0, d), 2"),
     *_cases("""
         pi() ; e() ; width_bucket(d, -2, 3, 4) ; width_bucket(i, 30, 0, 3) ; conv(i, 10, 16) ; conv(hex(l), 16, 2)
-        format_string('%d|%05d|%,d|%-5s|%8.2f|%s%%', i, i, l, i, IF(id = 9, 0, d), m) ; printf('%f', double(m))
+        format_string('%d|%05d|%,d|%-5s|%8.2f|%s%%', i, i, l, i, IF(id = 9, 0, d), m) ; printf('%.15f', double(m))
         rand() BETWEEN 0 AND 1 ; random() < 1 ; abs(randn()) < 50 ; length(uuid()) ; F.rand() < 1
         assert_true(id > 0) IS NULL ; IF(id > 0, id, raise_error('never')) ; hash(i, l, d, f, m)
         xxhash64(i, l, d, f, m)
@@ -251,7 +255,81 @@ URLS = [
     *_cases("try_parse_url(s, 'QUERY', 'x') ; parse_url(IF(id < 5, s, NULL), 'QUERY', 'e')"),
 ]
 
+OPERATORS = _cases("""
+    -i + i * 2 - i / 4 ; i % 4 ; mod(i, 4) ; i div 2 ; negative(i) ; positive(i) ; try_divide(m, i) ; ~i ; i & 5 ; i | 5
+    i ^ 5 ; i = 3 ; F.col('i') == 3 ; i <=> 3 ; equal_null(i, m) ; i < 3 OR i >= 7 ; i <= 7 AND i > 0 ; i != 3
+    NOT isnan(d) ; ~F.isnull('i') ; `!`(isnotnull(i)) ; i IN (3, 7) ; i BETWEEN 0 AND 7
+    CASE WHEN i > 0 THEN m END ; nvl(i, 1) ; ifnull(m, 1) ; nvl2(i, m, 1) ; nullif(i, 3) ; greatest(i, m) ; least(i, m)
+""")
+_AGGREGATES = [
+    *_each("count sum avg mean try_sum try_avg min max approx_count_distinct median", "i % 7"),
+    *_cases("mode(sign(i)) ; round(avg(i), 1) ; substring(upper(lower(upper(string(max(i))))), min(id), count(i) - 7)"),
+    *_each("bit_and bit_or bit_xor stddev std stddev_samp stddev_pop variance var_samp var_pop", "i"),
+    *_each("skewness kurtosis", "i"),
+    *_each("count_if bool_and every bool_or some any", "i > 0"),
+    *_each("min_by max_by covar_pop covar_samp corr regr_count regr_avgx regr_avgy", "id, i"),
+    *_each("regr_sxx regr_sxy regr_syy regr_slope regr_intercept regr_r2", "id, i"),
+    *_each("percentile percentile_approx approx_percentile", "i, 0.5"),
+    *_for_each("{}(IF(id = 2, i, NULL), true)", "first first_value any_value last last_value"),
+    *_for_each("sort_array({}(i))", "collect_list array_agg collect_set"),
+    *_for_each("{}(0.3) WITHIN GROUP (ORDER BY i)", "percentile_cont percentile_disc"),
+    *_for_each("{}(string(i), ',') WITHIN GROUP (ORDER BY id)", "listagg string_agg"),
+]
+_WINDOWS = [
+    f"{call} OVER (ORDER BY id)"
+    for call in (*_each("row_number rank dense_rank percent_rank cume_dist", ""), "ntile(3)", "nth_value(i, 2)")
+] + _for_each("{}(i) OVER (ORDER BY id)", "lag lead")
+
+
+def _query(items, rest):
+    return f"SELECT {', '.join(f'{item} AS c{at}' for at, item in enumerate(items))} FROM {rest}"
+
+
+def _lateral(*calls):
+    views = (f"LATERAL VIEW {call} t{at}" for at, call in enumerate(calls))
+    return f"SELECT {', '.join(f't{at}.*' for at in range(len(calls)))} FROM lists {' '.join(views)}"
+
+
+PROGRAMS = [
+    _query(_AGGREGATES, "numbers"),
+    _query(_WINDOWS, "numbers"),
+    _query(["i", "grouping(i)", "grouping_id()"], "numbers GROUP BY ROLLUP(i)"),
+    _lateral("explode(b)", "posexplode(texts)", "inline(structs)", "stack(2, id, i)"),
+    _lateral("explode_outer(b)", "posexplode_outer(texts)", "inline_outer(structs)"),
+    _lateral("OUTER stack(1, i)", "OUTER json_tuple(to_json(kv), 'a')"),
+    "times.groupBy(F.window('ts', '1 day')).count().select(F.window_time('window').alias('x'), 'count')",
+    "SELECT id, initcap(word), get_json_object(token, '$.a'), regexp_extract_all(found, '(l)') FROM "
+    "(SELECT id, s word, concat('{\\'a\\':', i, '}') token, s found, p part, p whole FROM words)",
+    "numbers.agg(F.product('i').alias('x'))",
+    "documents.select('id', F.json_tuple('s', 'n', 's', 'o', 'n'))",
+]
+
+CLIENT_CALLS = _cases(r"""
+    F.locate('l', 's') ; F.log(2.0, 'id') ; F.log('id') ; F.round('i') ; F.lpad('s', 5, '*') ; F.substring('s', 0, 2)
+    F.concat_ws('-', 's', 'p') ; F.translate('s', 'll', 'ab') ; F.format_number('i', 1) ; F.sha2('s', 256) ; F.trim('s')
+    F.array('s', 'p') ; F.array_contains(F.split('s', ' '), 'big') ; F.element_at(F.split('s', ' '), -1)
+    F.size(F.split('s', ',')) ; F.date_add(F.lit('2024-01-01'), 'i') ; F.shiftleft('i', 2) ; F.instr('s', 'o')
+    F.format_string('%s!', 's') ; F.to_json(F.struct('s', 'i')) ; F.overlay('s', 'p', 2) ; F.ceil('i') ; F.pow('i', 2)
+    F.col('s').rlike('^a') ; F.col('s').ilike('A%') ; F.repeat('s', 2) ; F.nullifzero('i') ; F.hash('s') ; F.abs('i')
+    F.months_between(F.lit('2024-03-31'), F.lit('0999-01-15')) ; F.date_format(F.lit('0099-01-02'), 'yyyy yy y')
+    F.from_json(F.lit('{"t":"02/01/2024"}'), 't DATE', {'dateFormat': 'dd/MM/yyyy'}) ; F.str_to_map(F.lit('a:1'))
+    F.from_json(F.lit('[1]'), T.ArrayType(T.LongType())) ; F.to_timestamp(F.lit('1 pm'), 'h a')
+""")
+NULL_LITERALS = [
+    *_each("upper length trim reverse abs round floor sqrt year hour md5 hash hex to_date unix_timestamp", "NULL"),
+    *_each("concat concat_ws left instr lpad substring levenshtein", "s, NULL", "NULL, i"),
+    *_cases("""
+        size(NULL) ; array(NULL) ; array_append(array(i), NULL) ; date_add(NULL, i) ; split(NULL, ',') ; pmod(i, NULL)
+        from_json(NULL, 'a INT') ; get_json_object(NULL, '$.a') ; date_format(NULL, 'y') ; map('a', NULL)
+        try_add(i, NULL) ; to_json(struct(NULL AS a)) ; format_string('%s', NULL) ; array_join(array(NULL), ',')
+        array_union(array(), array(i))
+    """),
+]
+
 CASES = {
+    "calls of the client": ("words", CLIENT_CALLS),
+    "NULL literals": ("words", NULL_LITERALS),
+    "operators": ("numbers", OPERATORS),
     "URLs": ("urls", URLS),
     "mathematics": ("numbers", MATHEMATICS),
     "encodings": ("words", ENCODINGS),
