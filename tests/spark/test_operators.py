@@ -85,6 +85,7 @@ def test_times_and_intervals(comparison):
 def test_times_where_clocks_change(comparison):
     cases = ["timestamp(s)", "timestamp(CAST(s AS TIMESTAMP_NTZ))", "string(ts)", "date(ts)", "timestamp(date(ts))"]
     cases += ["ts + INTERVAL 1 DAY", "ts - INTERVAL 25 HOURS", "ts - TIMESTAMP '2024-10-27 02:30:00'"]
+    cases += ["ts + INTERVAL 1 YEAR", "ts - INTERVAL 1 DAY", "extract(DOW FROM ts)", "extract(DOY FROM ts)"]
     with comparison.in_zone("Europe/Berlin"):
         assert comparison.expressions("clocks", cases, compare_names=False) == []
 

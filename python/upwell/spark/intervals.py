@@ -9,7 +9,7 @@ from pyspark.sql.types import DataType, DayTimeIntervalType, YearMonthIntervalTy
 from upwell.spark import datatypes as t
 from upwell.spark.casts import cast
 from upwell.spark.errors import AnalysisError, UnsupportedError
-from upwell.spark.local_times import has_clock_changes
+from upwell.spark.local_times import has_clock_changes, moved_on_calendar
 from upwell.spark.typed import Typed, converted, shared
 
 _TIMES = (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ)
@@ -118,7 +118,8 @@ def _moved(time: Typed, operator: str, amount: Typed) -> Typed:
 def _moved_by_days_first(time: Typed, operator: str, span: Typed) -> Typed:
     """Going back, DuckDB would take the hours before the days."""
     clock = " + ".join(f"to_{part}s(datepart('{part}', {span.sql}))" for part in ("hour", "minute", "microsecond"))
-    return Typed(f"({time.sql} {operator} ({span.sql} - ({clock})) {operator} ({clock}))", time.type)
+    days = Typed(f"(to_days(0) {operator} ({span.sql} - ({clock})))", t.CALENDAR_INTERVAL)
+    return Typed(f"({moved_on_calendar(time, days).sql} {operator} ({clock}))", time.type)
 
 
 def _spanning(left: DataType, right: DataType) -> DataType:

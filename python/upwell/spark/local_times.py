@@ -22,3 +22,16 @@ def _earlier_instant(local: Typed) -> Typed:
     usual = converted(local.sql, t.TIMESTAMP).sql
     is_right = f"CAST({by_old_offset} AS TIMESTAMP) = {local.sql}"
     return Typed(f"CASE WHEN {is_right} THEN {by_old_offset} ELSE {usual} END", t.TIMESTAMP)
+
+
+def moved_on_calendar(instant: Typed, span: Typed) -> Typed:
+    """By months and days. Arriving at a time that occurs twice, Spark keeps the offset that it started with."""
+
+    def moved(start: Typed, step: Typed) -> Typed:
+        local = f"CAST({start.sql} AS TIMESTAMP)"
+        target = f"{local} + {step.sql}"
+        kept = f"make_timestamptz(epoch_us({start.sql}) + epoch_us({target}) - epoch_us({local}))"
+        usual = f"{start.sql} + {step.sql}"
+        return Typed(f"CASE WHEN CAST({kept} AS TIMESTAMP) = {target} THEN {kept} ELSE {usual} END", t.TIMESTAMP)
+
+    return shared(instant, lambda start: shared(span, lambda step: moved(start, step)))

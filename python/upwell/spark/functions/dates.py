@@ -10,6 +10,7 @@ from upwell.spark.coercion import implicit, mismatch
 from upwell.spark.errors import AnalysisError, UnsupportedError
 from upwell.spark.functions.registry import find_function, scalar
 from upwell.spark.functions.templates import as_int, as_text, called, define, fill, fill_as
+from upwell.spark.local_times import moved_on_calendar
 from upwell.spark.typed import Typed, converted, failure, literal
 
 _TRUE, _ZERO = literal(True), literal(0)
@@ -158,13 +159,10 @@ def timestamp_add(unit: Typed, quantity: Typed, time: Typed) -> Typed:
     else:
         step = f"to_{'days' if name in _DAYS else 'months'}(CAST($0 * {(_DAYS | _MONTHS)[name]} AS INTEGER))"
     start = time if time.type == t.TIMESTAMP_NTZ else as_instant(time)
-    sql = "($0 + $1)"
+    span = fill(step, t.CALENDAR_INTERVAL, implicit(quantity, t.LONG))
     if start.type == t.TIMESTAMP and name not in _MICROS:
-        # Arriving at a local time that happens twice, Java keeps the offset that it started with.
-        local = "CAST($0 AS TIMESTAMP)"
-        kept = f"make_timestamptz(epoch_us($0) + epoch_us({local} + $1) - epoch_us({local}))"
-        sql = f"CASE WHEN CAST({kept} AS TIMESTAMP) = {local} + $1 THEN {kept} ELSE $0 + $1 END"
-    return fill(sql, start.type, start, fill(step, t.CALENDAR_INTERVAL, implicit(quantity, t.LONG)))
+        return moved_on_calendar(start, span)
+    return fill("($0 + $1)", start.type, start, span)
 
 
 @scalar("timestampdiff")
