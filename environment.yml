@@ -14,6 +14,7 @@ dependencies:
   - zlib=1.3.2
   - zstd=1.5.7
   - snappy=1.2.2
+  - libiconv=1.18
   - libcurl=8.23.0
   - librdkafka=2.14.1
   - openssl=3.6.5

@@ -27,9 +27,7 @@ def test_a_dataset_goes_through_every_kind(pipeline):
     assert [row[0] for row in pipeline.lake.execute(f"DESCRIBE _pipelines.{state}")] == ["shop", "amount"]
 
     pipeline.write(TOTALS.format("", "read", ""))
-    assert "no longer needs" in pipeline.run().out
-    assert hidden_tables(pipeline) == {state}
-    pipeline.run("--allow-loss")
+    pipeline.run()
     assert hidden_tables(pipeline) == set()
 
 
@@ -91,3 +89,53 @@ def test_new_partitions_rebuild_a_streaming_table(pipeline):
     pipeline.run()
     assert pipeline.modes() == {"t": "FULL"}
     assert len(pipeline.lake.execute("SHOW PARTITIONS t").fetchall()) == 2
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [("read_stream", ".dropDuplicates(['id'])" + GROUPED), ("read", GROUPED)],
+    ids=["another operator", "no stream"],
+)
+def test_an_edit_does_not_lose_the_rows_of_a_hidden_table(pipeline, edited):
+    skipping = "spark.readStream.option('skipChangeCommits', 'true').table"
+    pipeline.write(TOTALS.format("", "read_stream", GROUPED).replace("dlt.read_stream", skipping))
+    pipeline.run()
+    pipeline.lake.execute("DELETE FROM sales WHERE id = 1")
+    pipeline.write(TOTALS.format("", *edited).replace("dlt.read_stream", skipping))
+    assert "--allow-loss" in pipeline.fail()
+    assert pipeline.rows("SELECT sum(amount) FROM t") == [(35,)]
+    pipeline.run("--allow-loss")
+    assert pipeline.rows("SELECT sum(amount) FROM t") == [(25,)]
+
+
+def test_a_new_watermark_keeps_the_keys_that_were_seen(pipeline):
+    stamp = ".withColumn('ts', F.timestamp_seconds('amount'))"
+    pipeline.write(TOTALS.format("", "read_stream", stamp + ".dropDuplicates(['id'])"))
+    pipeline.run()
+    pipeline.edit(".dropD", ".withWatermark('ts', '1 hour').dropD")
+    pipeline.lake.execute("INSERT INTO sales VALUES (1, 'a', 50)")
+    pipeline.run("--keep-rows")
+    assert pipeline.rows("SELECT id FROM t") == [(1,), (2,), (3,)]
+
+
+@pytest.mark.parametrize("call", ["lib.rules.step(n)", "inner(n)"])
+def test_an_edit_of_a_helper_in_a_package_rebuilds(pipeline, call):
+    (pipeline.folder / "lib").mkdir()
+    pipeline.write("", "lib/__init__.py")
+    pipeline.write("from .sizes import SIZE\ndef step(n): return n + SIZE", "lib/rules.py")
+    pipeline.write("SIZE = 1", "lib/sizes.py")
+    pipeline.write(f"""
+        import lib.rules
+
+        def inner(n):
+            from lib import rules as imported
+            return imported.step(n)
+
+        @dlt.table
+        def t():
+            return dlt.read("sales").select(F.udf(lambda n: {call}, "int")("id").alias("n"))
+    """)
+    pipeline.run()
+    pipeline.edit("SIZE = 1", "SIZE = 100", "lib/sizes.py")
+    pipeline.run()
+    assert pipeline.rows("FROM t") == [(101,), (102,), (103,)]

@@ -79,3 +79,18 @@ def test_from_kafka_to_gold(pipeline, tmp_path, monkeypatch):
     assert pipeline.rows("FROM gold") == [(7,)]
     assert pipeline.tallies() == [("bronze", "parsed", 1, 1)]
     assert set(pipeline.modes().values()) == {"INCREMENTAL"}
+
+
+def test_the_types_of_files_in_sql(pipeline, landing):
+    (landing / "a.json").write_text('{"n": 9, "ts": "2024-01-02T03:00:00Z"}\n{"n": 10}\n{"n": ')
+    pipeline.write(
+        f"""
+        CREATE OR REFRESH STREAMING TABLE inferred AS
+        SELECT n, hour(ts) AS hour FROM STREAM read_files('{landing}', format => 'json', schemaHints => 'ts TIMESTAMP');
+        CREATE OR REFRESH STREAMING LIVE TABLE texts AS SELECT n FROM cloud_files('{landing}', 'json');
+        """,
+        "main.sql",
+    )
+    assert "rescued-data column: 1" in pipeline.run("--conf", "spark.sql.session.timeZone=America/New_York").out
+    assert pipeline.rows("SELECT max(n), max(hour) FROM inferred") == [(10, 22)]
+    assert pipeline.rows("SELECT max(n) FROM texts") == [("9",)]

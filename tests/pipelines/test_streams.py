@@ -174,3 +174,20 @@ def test_what_would_depend_on_the_batches_is_refused(pipeline, sales, steps):
     pipeline.write(f"@dlt.table\ndef t(): return dlt.read_stream('sales').{steps}")
     assert "stream" in pipeline.fail()
     assert pipeline.tables() == {"sales"}
+
+
+@pytest.mark.parametrize(
+    ("steps", "ids"),
+    [
+        (".withColumn('ts', F.col('ts') - F.expr('INTERVAL 5 HOURS')).dropDuplicates(['id'])", [1, 2, 3]),
+        (".withColumnRenamed('ts', 'time').dropDuplicatesWithinWatermark(['id'])", [1, 2]),
+    ],
+    ids=["overwritten", "renamed"],
+)
+def test_a_watermark_belongs_to_its_values(pipeline, steps, ids):
+    pipeline.lake.execute("CREATE TABLE ticks AS SELECT 1 AS id, TIMESTAMPTZ '2024-01-01 10:00:00+00' AS ts")
+    pipeline.write(f"@dlt.table\ndef t(): return dlt.read_stream('ticks').withWatermark('ts', '10 minutes'){steps}")
+    pipeline.run()
+    pipeline.lake.execute("INSERT INTO ticks VALUES (2, '2024-01-01 10:30:00+00'), (3, '2024-01-01 09:00:00+00')")
+    pipeline.run()
+    assert pipeline.rows("SELECT list(id ORDER BY id) FROM t") == [(ids,)]

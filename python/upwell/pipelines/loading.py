@@ -56,13 +56,17 @@ def _run(file: Path, folder: Path) -> None:
     """Once, even if another file imports it, before or afterwards."""
     if any(vars(module).get("__file__") == str(file) for module in [*sys.modules.values()] if module):
         return
+    dotted = file.relative_to(folder).with_suffix("").parts if file.is_relative_to(folder) else (file.stem,)
+    aliases = [file.stem] if _is_own_name((file.stem,), folder) else []
+    if len(dotted) > 1 and _is_own_name(dotted, folder):
+        # Relative imports go by the module's name.
+        module = importlib.import_module(".".join(dotted).removesuffix(".__init__"))
+        sys.modules.update(dict.fromkeys(aliases, module))
+        return
     specification = spec_from_file_location(f"_pipeline_file_{len(sys.modules)}", file)
     assert specification and specification.loader
-    module = sys.modules[specification.name] = module_from_spec(specification)
-    dotted = file.relative_to(folder).with_suffix("").parts if file.is_relative_to(folder) else (file.stem,)
-    for parts in {dotted, (file.stem,)}:
-        if _is_own_name(parts, folder):
-            sys.modules[".".join(parts)] = module
+    module = module_from_spec(specification)
+    sys.modules.update(dict.fromkeys([specification.name, *aliases], module))
     specification.loader.exec_module(module)
 
 

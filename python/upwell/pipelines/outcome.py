@@ -33,6 +33,7 @@ class Outcome:
     rows_inserted: int | None = None
     rows_deleted: int | None = None
     late_rows: int = 0
+    rescued_rows: int = 0
     duration_ms: float | None = None
     tallies: list[Tally] = field(default_factory=list)
     message: str | None = None

@@ -76,13 +76,17 @@ class Draft:
         self.flow = name.table
         self.reads: dict[Name, None] = {}
         self.sources: dict[str, Columns] = {}
-        self._states: dict[tuple[str, str], int] = {}
+        self._states: dict[tuple[str, str], dict[str, int]] = {}
         self._hidden: dict[Name, Stored] = {}
 
-    def state_name(self, identity: str) -> str:
-        """Numbered within the flow. An operator may be translated many times, and gets the same name each time."""
-        number = self._states.setdefault((self.flow, identity), 1 + sum(flow == self.flow for flow, _ in self._states))
-        return f"state{number}" if self.flow == self.name.table else f"{self.flow}__state{number}"
+    def state_name(self, kind: str, identity: str) -> str:
+        """Numbered within the flow and the kind, so that an edit which adds another kind renames nothing.
+
+        An operator may be translated many times, and gets the same name each time.
+        """
+        numbers = self._states.setdefault((self.flow, kind), {})
+        name = f"{kind}{numbers.setdefault(identity, len(numbers) + 1)}"
+        return name if self.flow == self.name.table else f"{self.flow}__{name}"
 
     def hide(self, role: str, frame: Frame, flows: Mapping[str, Frame] | None = None) -> Name:
         """Stores the frame's rows out of sight."""

@@ -45,6 +45,8 @@ def print_summary(pipeline: str, outcomes: Sequence[Outcome], seconds: float) ->
     for each in outcomes:
         if each.late_rows:
             print(f"{each.name}: late rows dropped: {each.late_rows:,}")
+        if each.rescued_rows:
+            print(f"{each.name}: records that did not fit, and are in the rescued-data column: {each.rescued_rows:,}")
         if each.message and each.state is not State.FAILED:
             print(f"{each.name}: {each.message}")
     failed = [each for each in outcomes if each.state is State.FAILED]

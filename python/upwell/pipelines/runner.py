@@ -124,7 +124,7 @@ class Runner:
             return
         self._store.publish(plan, is_full=outcome.name in self._full)
         if kept := self._store.drop_leftovers(plan):
-            outcome.message = f"it no longer needs {', '.join(map(str, kept))}, which --allow-loss drops"
+            outcome.message = f"it no longer needs {', '.join(map(str, kept))}, which something else still reads"
         self._measure(outcome, plan)
 
     def _measure(self, outcome: Outcome, plan: Plan) -> None:
@@ -138,6 +138,7 @@ class Runner:
         outcome.mode = max(modes, key=_MODES.index, default="NO_DATA") if plan.objects else None
         outcome.duration_ms = sum(refresh["duration_ms"] for refresh in refreshes)
         outcome.late_rows = counts["late"]
+        outcome.rescued_rows = counts["rescued_records"]
         if plan.kind is not Kind.VIEW:
             outcome.rows_inserted = sum(refresh["rows_inserted"] for refresh in own)
             outcome.rows_deleted = sum(refresh["rows_deleted"] for refresh in own)

@@ -1,5 +1,6 @@
 """Files and Kafka as frames."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from pyspark.sql.types import StructField
 import upwell
 from upwell.pipelines.plans import Columns, Draft, Streamed
 from upwell.pipelines.sources import from_item
-from upwell.spark import AnalysisError, Frame, from_duckdb, parse_fields, to_duckdb
+from upwell.spark import AnalysisError, Frame, from_duckdb, parse_fields, quote_name, to_duckdb
 
 _METADATA = parse_fields(
     "_metadata STRUCT<file_path: STRING, file_name: STRING, file_size: BIGINT, file_modification_time: TIMESTAMP>"
@@ -51,14 +52,22 @@ class Source:
 
     def _item(self, options: Mapping[str, str], flow: str | None) -> str:
         types = {field.name: to_duckdb(field.dataType) for field in self.schema} if self.schema else None
+        options = {
+            key: _in_duckdb(text) if key.lower().endswith("schemahints") else text for key, text in options.items()
+        }
         try:
             return from_item(self.format, self.paths, options, schema=types, streaming=flow is not None, flow=flow)
         except upwell.NotSupportedError as error:
             raise AnalysisError(str(error)) from None
 
 
+def _in_duckdb(columns: str) -> str:
+    """TIMESTAMP, for one, means another type there."""
+    return ", ".join(f"{quote_name(field.name)} {to_duckdb(field.dataType)}" for field in parse_fields(columns))
+
+
 def _described(lake: upwell.Connection, item: str) -> Columns:
     try:
         return describe(lake, item)
     except upwell.Error as error:
-        raise AnalysisError(str(error).partition("\n\nLINE ")[0]) from None
+        raise AnalysisError(re.split(r"\nCandidates|\n\nLINE ", str(error))[0]) from None

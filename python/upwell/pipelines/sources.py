@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from upwell.errors import NotSupportedError
+from upwell.spark import quote_name, quote_value
 
 # They size Spark's batches, or say how it finds files and where it keeps its notes. None changes a table's rows.
 _TUNING = {
@@ -66,11 +67,11 @@ def from_item(
     else:
         defaults = _spark_defaults(format.lower(), given, schema)
     if schema:
-        given["schema"] = ", ".join(f"{_name(name)} {sql_type}" for name, sql_type in schema.items())
+        given["schema"] = ", ".join(f"{quote_name(name)} {sql_type}" for name, sql_type in schema.items())
     arguments = defaults | given
     if arguments["format"].lower() == "csv":
         arguments = _CSV_DEFAULTS | arguments
-    first = _text(locations[0]) if len(locations) == 1 else f"[{', '.join(map(_text, locations))}]"
+    first = quote_value(locations[0]) if len(locations) == 1 else f"[{', '.join(map(quote_value, locations))}]"
     return f"{'stream_files' if streaming else 'read_files'}({first}{_named(arguments)})"
 
 
@@ -114,17 +115,9 @@ def _kafka_call(given: Mapping[str, str]) -> str:
             "UPWELL_KAFKA_SASL_USERNAME and UPWELL_KAFKA_SASL_PASSWORD"
         )
     own = {"startingoffsets": "latest"} | {name: value for name, value in given.items() if "kafka." not in name}
-    entries = ", ".join(f"{_text(name)}: {_text(value)}" for name, value in sorted(client.items()))
-    return f"stream_kafka({_text(servers)}{_named(own)}{f', client := MAP {{{entries}}}' if client else ''})"
+    entries = ", ".join(f"{quote_value(name)}: {quote_value(value)}" for name, value in sorted(client.items()))
+    return f"stream_kafka({quote_value(servers)}{_named(own)}{f', client := MAP {{{entries}}}' if client else ''})"
 
 
 def _named(arguments: Mapping[str, str]) -> str:
-    return "".join(f", {_name(name)} := {_text(value)}" for name, value in sorted(arguments.items()))
-
-
-def _name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _text(value: str) -> str:
-    return "'" + value.replace("'", "''") + "'"
+    return "".join(f", {quote_name(name)} := {quote_value(value)}" for name, value in sorted(arguments.items()))

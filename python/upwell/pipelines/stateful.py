@@ -10,7 +10,7 @@ from upwell.pipelines.frames import columns_of, filtered, find_column, over, ren
 from upwell.pipelines.plans import Draft, Settled, is_stream
 from upwell.spark import AnalysisError, Frame, TimeWindow, Typed, UnsupportedError, quote_name, quote_value, to_duckdb
 from upwell.spark import datatypes as t
-from upwell.spark.frame import Column, Visibility
+from upwell.spark.frame import Column, ColumnNote, Visibility
 from upwell.spark.host import WINDOW_END
 from upwell.spark.typed import literal
 
@@ -20,10 +20,7 @@ _UNUSED = "__unused"
 
 
 @dataclass(frozen=True)
-class Watermark:
-    """A note on a frame."""
-
-    column: str
+class Watermark(ColumnNote):
     delay: timedelta
 
 
@@ -31,7 +28,7 @@ def watermark(draft: Draft, frame: Frame, column: str, delay: timedelta) -> Fram
     time = find_column(frame, column)
     if time is None or time.type not in (t.TIMESTAMP, t.TIMESTAMP_NTZ):
         raise AnalysisError(f"a watermark needs a column of timestamps, and {column} is not one")
-    name = draft.state_name(f"watermark {frame.sql}")
+    name = draft.state_name("watermark", frame.sql)
     marked = filtered(frame, f"stream_watermark({quote_value(name)}, {_instant(time.sql)}, {quote_value(delay)})")
     return replace(marked, notes=(*marked.notes, Watermark(column, delay)))
 
@@ -49,7 +46,7 @@ def drop_duplicates(draft: Draft, frame: Frame, keys: Sequence[str], *, within_w
         elif mark.column.lower() in map(str.lower, keys):
             expires = time
     key = f"row({', '.join(map(quote_name, keys))})"
-    name = draft.state_name(f"{key} {frame.sql}")
+    name = draft.state_name("seen", f"{key} {frame.sql}")
     return filtered(frame, f"stream_first_seen({quote_value(name)}, {key}, {expires})")
 
 
@@ -73,7 +70,7 @@ def settle(draft: Draft, frame: Frame) -> Frame:
     if not frame.is_streaming:
         return frame
     rows = with_distinct_names(frame)
-    table = draft.hide(draft.state_name(rows.sql), rows)
+    table = draft.hide(draft.state_name("state", rows.sql), rows)
     return renamed(Frame.of_table(table.sql, rows.fields, notes=(Settled(),)), frame.schema.names)
 
 
@@ -117,7 +114,7 @@ def _aggregate_windows(draft: Draft, inputs: _Inputs, window: TimeWindow, apply:
     closing = aggregated(f"stream_closed({quote_value(WINDOW_END)}, CAST(NULL AS {to_duckdb(arriving.schema)}))")
     results = renamed(closing, [f"__result_{at}" for at in range(len(closing.fields))])
     state = over(arriving, f"({arriving.sql}) UNION ALL BY NAME ({results.sql})", fields + results.fields)
-    table = draft.hide(draft.state_name(state.sql), state).sql
+    table = draft.hide(draft.state_name("state", state.sql), state).sql
 
     still_open = aggregated(f"{table} WHERE {WINDOW_END} IS NOT NULL")
     closed = f"SELECT {', '.join(results.schema.names)} FROM {table} WHERE {WINDOW_END} IS NULL"
@@ -141,7 +138,7 @@ def _is_watermarked(frame: Frame, window: TimeWindow) -> bool:
     if (window.time_column or "").lower() in map(str.lower, columns):
         return True
     if columns and not any(find_column(frame, column) for column in columns):
-        raise UnsupportedError(f"a window after the watermark's column {columns[0]} was renamed or dropped")
+        raise UnsupportedError(f"a window after the watermark's column {columns[0]} was dropped")
     return False
 
 

@@ -93,8 +93,12 @@ class Store:
     def publish(self, plan: Plan, *, is_full: bool) -> None:
         self.require_own(plan)
         may_reset = plan.dataset.properties.get(_RESET_PROPERTY, "true").lower() != "false"
-        for stored in plan.objects:
-            with _in_terms_of_pipelines():
+        with _in_terms_of_pipelines():
+            for name in self._leftovers(plan):
+                if self.records[name].flows and not self._consent.allow_loss:
+                    # The engine refuses this unless the sources still have every row.
+                    self._lake.execute(f"REFRESH STREAMING TABLE {name.sql} FULL")
+            for stored in plan.objects:
                 self._publish(plan, stored, is_full=is_full and may_reset, may_reset=may_reset)
 
     def define_empty(self, plan: Plan) -> None:
@@ -102,16 +106,15 @@ class Store:
             with _in_terms_of_pipelines():
                 self._create(stored, self._record_of(plan, stored), "BUILD DEFERRED")
 
-    def drop_leftovers(self, plan: Plan) -> list[Name]:
-        """Drops what an earlier form of the dataset needed. Gives what has rows that may be nowhere else, and stays."""
+    def _leftovers(self, plan: Plan) -> list[Name]:
+        """What only an earlier form of the dataset needed."""
         needed = {plan.dataset.name, *(stored.name for stored in plan.objects)}
-        left = [name for name in self.records if name not in needed and self.dataset_of(name) == plan.dataset.name]
+        return [name for name in self.records if name not in needed and self.dataset_of(name) == plan.dataset.name]
+
+    def drop_leftovers(self, plan: Plan) -> list[Name]:
+        """After `publish`. Gives those that something else still reads."""
         kept = []
-        for name in sorted(left, key=lambda name: bool(self.records[name].flows)):
-            has_own_rows = self.records[name].flows and self._lake.execute(f"FROM {name.sql} LIMIT 1").fetchall()
-            if has_own_rows and not self._consent.allow_loss:
-                kept.append(name)
-                continue
+        for name in sorted(self._leftovers(plan), key=lambda name: bool(self.records[name].flows)):
             try:
                 self._lake.execute(f"DROP MATERIALIZED VIEW IF EXISTS {name.sql}")
                 del self.records[name]
@@ -236,4 +239,5 @@ def _in_terms_of_pipelines() -> Iterator[None]:
         message = str(error).partition("\n\nLINE ")[0]
         message = re.sub(r"To go ahead, add ALLOW LOSS.*", _LOSS_ADVICE, message)
         message = message.replace("use REFRESH STREAMING TABLE ... FULL ALLOW LOSS", "use --full-refresh --allow-loss")
+        message = message.replace("use CREATE OR REPLACE MATERIALIZED VIEW", "its rows cannot be kept")
         raise PipelineError(message) from error

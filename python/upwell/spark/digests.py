@@ -4,10 +4,12 @@ A pickle would not do: it changes with line numbers and the order of sets, and h
 function. Installed libraries count by name.
 """
 
+import dis
 import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -65,19 +67,37 @@ def _parts(value: Any) -> list[Any]:
 
 
 def _function_parts(function: FunctionType) -> list[Any]:
-    names = sorted(set(_names(function.__code__)))
+    names = sorted({name for code in _codes(function.__code__) for name in code.co_names})
     used = [function.__globals__[name] for name in names if name in function.__globals__]
     used += [cell.cell_contents for cell in function.__closure__ or ()]
-    own_modules = [item for item in used if isinstance(item, ModuleType) and not _is_library(item.__name__)]
-    used += [vars(module)[name] for module in own_modules for name in names if name in vars(module)]
+    used += _imported_by(function)
+    seen: set[str] = set()
+    for item in used:  # It grows as submodules are found.
+        if isinstance(item, ModuleType) and not _is_library(item.__name__) and item.__name__ not in seen:
+            seen.add(item.__name__)
+            used += [vars(item)[name] for name in names if name in vars(item)]
     return [function.__code__, function.__defaults__, function.__kwdefaults__, used]
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from _codes(constant)
+
+
+def _imported_by(function: FunctionType) -> list[ModuleType]:
+    """The user's own modules that its body imports."""
+    modules = []
+    for code in _codes(function.__code__):
+        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        for at, step in enumerate(steps):
+            if step.opname != "IMPORT_NAME":
+                continue
+            level, members = steps[at - 2].argval, steps[at - 1].argval
+            with suppress(ImportError):  # It fails again when the function runs.
+                modules.append(__import__(step.argval, function.__globals__, None, members, level))
+    return [module for module in modules if not _is_library(module.__name__)]
 
 
 def _is_library(module: str | None) -> bool:

@@ -34,6 +34,13 @@ class Column:
 
 
 @dataclass(frozen=True)
+class ColumnNote:
+    """A frame's note about one column. It follows a renaming, and ends when the column is given other values."""
+
+    column: str
+
+
+@dataclass(frozen=True)
 class Frame:
     """`sql`, `fields`, `is_streaming` and `notes` are for the host. Operators pass on the `notes` of their inputs.
 

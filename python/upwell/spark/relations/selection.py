@@ -1,6 +1,6 @@
 """SELECT with its GROUP BY, HAVING, QUALIFY and ORDER BY, which `select` and `agg` are cases of."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pyspark.sql.types import ArrayType
@@ -9,7 +9,7 @@ from upwell.spark import tree
 from upwell.spark.coercion import condition
 from upwell.spark.context import Context
 from upwell.spark.errors import AnalysisError, located_at
-from upwell.spark.frame import Column, Frame, Visibility
+from upwell.spark.frame import Column, ColumnNote, Frame, Visibility
 from upwell.spark.functions.registry import Kind
 from upwell.spark.nested import fields_of
 from upwell.spark.relations import streams
@@ -62,6 +62,7 @@ def _select(context: Context, frame: Frame, selection: Selection) -> Frame:
         frame = replace(scope.groups(), filters=(*scope.filters, *([having.sql] if having else [])))
         others = []
     else:
+        frame = replace(frame, notes=tuple(_notes_after(frame, outputs)))
         passed_on = {(column.name, column.value.sql) for column in outputs}
         others = [
             column if column.visibility is Visibility.HIDDEN else replace(column, visibility=Visibility.DROPPED)
@@ -71,6 +72,19 @@ def _select(context: Context, frame: Frame, selection: Selection) -> Frame:
     frame = scope.layers.put_under(frame)
     filters = (*frame.filters, *([qualify.sql] if qualify else []))
     return replace(frame, columns=(*outputs, *others), filters=filters, order=order or frame.order)
+
+
+def _notes_after(frame: Frame, outputs: Sequence[Column]) -> Iterator[object]:
+    for note in frame.notes:
+        if not isinstance(note, ColumnNote):
+            yield note
+            continue
+        values = {column.value.sql for column in frame.outputs if column.name.lower() == note.column.lower()}
+        copies = [column.name for column in outputs if column.value.sql in values]
+        if copies:
+            yield note if note.column in copies else replace(note, column=copies[0])
+        elif all(column.name.lower() != note.column.lower() for column in outputs):
+            yield note
 
 
 def _columns(scope: Scope, items: Sequence[tree.Node]) -> list[Column]:

@@ -82,7 +82,7 @@ class Tables:
             bounds = [self.constant(node).constant(int, "an argument of range") for node in call.expressions]
             return sources.number_range(*([0, bounds[0], 1] if len(bounds) == 1 else [*bounds, 1][:3]))
         if name in _SOURCE_FUNCTIONS:
-            return self._data_source(call, is_streaming=is_streaming)
+            return self._data_source(call, is_streaming=is_streaming or name == "cloud_files")
         if not is_generator(node := self._expressions.read(call)):
             raise UnsupportedError(f"the table function {name}")
         frame = project(self._context, sources.one_row(), [node])
@@ -101,6 +101,11 @@ class Tables:
         if len(positional) > 2:
             pairs = [text(item) for item in positional[2].items or ()]
             options |= dict(zip(pairs[::2], pairs[1::2], strict=True))
+        if call.name.lower() == "read_files":
+            if "format" not in map(str.lower, options):
+                raise UnsupportedError("read_files without a format")
+            # Unlike Auto Loader, it infers types unless told not to. A later option wins.
+            options = {"cloudFiles.inferColumnTypes": "true"} | options
         schema = t.parse_fields(options.pop("schema")) if "schema" in options else None
         name, paths = _SOURCE_FUNCTIONS[call.name.lower()], [text(path) for path in positional[:1]]
         return adopted(self._context.host.data_source(name, paths, options, schema, is_streaming=is_streaming))
